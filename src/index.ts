@@ -54,7 +54,7 @@ export { Ending, type PendingApproval, type Phase, RunRecord } from "./run/RunRe
 export * as Usage from "./run/Usage.js"
 export { NotDelivered, RunNotFound, type Unreachable } from "./runtime/Control.js"
 export type { Ended, Handle } from "./runtime/Handle.js"
-export { type ApprovalRequest, Approvals, type Decision as ApprovalDecision } from "./runtime/run/Approvals.js"
+export { type ApprovalRequest, Approvals } from "./runtime/run/Approvals.js"
 export {
   Delegate,
   type Launcher,
@@ -72,6 +72,7 @@ export type { Session } from "./session/Session.js"
 export type { Options as SessionOptions } from "./session/Sessions.js"
 export type { SessionTool, ToolCall } from "./session/SessionTools.js"
 export { type Service as SubagentsService, Subagents } from "./session/Subagents.js"
+export type { Options as Tenant } from "./session/Tenants.js"
 /** Tells a store's URL from a path, and shows it without its password. */
 export * as StorePlace from "./store/Place.js"
 export { type Entry as EventEntry, type Filter as RunFilter, type Store, StoreError } from "./store/Store.js"

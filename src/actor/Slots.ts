@@ -41,7 +41,7 @@ export class Slots extends Pool {
    * A holder whose `granted` throws loses its slot. If its `request` has not yet returned, that throws. Otherwise the
    * defect is printed, since whoever happened to free the slot is not to blame.
    */
-  constructor(private readonly size: number) {
+  constructor(private size: number) {
     super()
   }
 
@@ -54,6 +54,13 @@ export class Slots extends Pool {
       queue.delete(ticket)
       if (this.holders.delete(ticket)) this.grant()
     }
+  }
+
+  /** Changes how many may hold a slot. Those who hold one keep it. */
+  resize(size: number): void {
+    if (size === this.size) return
+    this.size = size
+    this.grant()
   }
 
   private grant(requester?: Ticket): void {

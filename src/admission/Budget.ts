@@ -2,14 +2,9 @@ import * as Effect from "effect/Effect"
 import { type Pool, Slots } from "../actor/Slots.js"
 import type * as Agent from "../agent/Agent.js"
 import type { Origin } from "../run/Cause.js"
+import type { Spending } from "../run/Usage.js"
 import type { StoreError, Tally } from "../store/Store.js"
 import type { Limits } from "./Limits.js"
-
-/** An amount of tokens and money. */
-export interface Spending {
-  readonly tokens: number
-  readonly costUsd: number
-}
 
 /** The cap that this much spending has reached, if any. `whose` names the owner of the caps. */
 export const reached = (
@@ -32,17 +27,29 @@ export class Budget implements Spending {
   costUsd = 0
   /** Launches made by models and agents. */
   delegated = 0
-  readonly slots: Pool
+  private readonly ownSlots: Slots
   private launches = new Map<string, number>()
   private readonly agentSlots = new Map<string, Slots>()
 
   constructor(
-    readonly whose: "the session's" | "the process's",
-    readonly limits: Limits,
+    /** The words that go before the name of a cap, such as "the session's". */
+    readonly whose: string,
+    public limits: Limits,
     /** Where the limits were written. */
-    readonly source?: Agent.Source | undefined
+    public source?: Agent.Source | undefined
   ) {
-    this.slots = new Slots(limits.maxParallel)
+    this.ownSlots = new Slots(limits.maxParallel)
+  }
+
+  get slots(): Pool {
+    return this.ownSlots
+  }
+
+  /** Holds all its runs to other limits from now on. */
+  limitTo(limits: Limits, source: Agent.Source | undefined): void {
+    this.limits = limits
+    this.source = source
+    this.ownSlots.resize(limits.maxParallel)
   }
 
   /** Counts a launch of this many runs. */
@@ -82,6 +89,8 @@ export class Budget implements Spending {
     const { name, settings } = agent
     const slots = this.agentSlots.get(name) ?? new Slots(settings.maxParallel)
     this.agentSlots.set(name, slots)
+    // A session's own agent may have been defined anew.
+    slots.resize(settings.maxParallel)
     return slots
   }
 }

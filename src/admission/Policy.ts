@@ -84,8 +84,13 @@ export interface Request {
   readonly delegated: boolean
   readonly ceiling: Ceiling
   readonly session: Budget
+  /** The budget that the session shares with others, if it has one. */
+  readonly shared?: Budget | undefined
   readonly process: Budget
 }
+
+const budgetsOf = ({ session, shared, process }: Request): ReadonlyArray<Budget> =>
+  shared === undefined ? [session, process] : [session, shared, process]
 
 type Rule = (request: Request) => Refused | undefined
 
@@ -98,7 +103,7 @@ const setIn = ({ source }: Budget, key: string): string =>
 const eachBudget =
   (rule: (request: Request, budget: Budget) => readonly [Reason, string] | undefined): Rule =>
   (request) => {
-    for (const budget of [request.session, request.process]) {
+    for (const budget of budgetsOf(request)) {
       const broken = rule(request, budget)
       if (broken !== undefined) return refusal(request.agent, broken[0], broken[1] + setIn(budget, broken[0]))
     }
@@ -117,8 +122,9 @@ const ROUND: ReadonlyArray<Rule> = [
     if (!ceiling.readOnly || key === undefined) return undefined
     return refusal(agent, "read-only", `the session is read-only, and its \`${key}\` would run a command`, key)
   },
-  ({ agent, models, session, process }) => {
-    const cap = Math.min(agent.settings.maxCostUsd, session.limits.maxCostUsd, process.limits.maxCostUsd)
+  (request) => {
+    const { agent, models } = request
+    const cap = Math.min(agent.settings.maxCostUsd, ...budgetsOf(request).map(({ limits }) => limits.maxCostUsd))
     const model = models.find(({ priced }) => !priced)
     if (cap === Infinity || model === undefined) return undefined
     const problem = `max_cost_usd cannot hold, because the price of ${model.name} is unknown. Cap max_tokens instead, or give the model a price`

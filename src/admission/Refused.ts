@@ -16,6 +16,8 @@ export type Reason =
   /** A worktree or a sandbox cannot be had. */
   | "isolation"
   | "closed"
+  /** The Layer's `sessions` failed for this session, or gave something that cannot be used. */
+  | "session"
   /** Another process resumed the run first. */
   | "taken"
   /** No worker node of the cluster is alive. */

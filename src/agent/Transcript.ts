@@ -237,6 +237,7 @@ export class Transcript implements Compaction.Shrinkable {
         return
       case "Launched":
       case "Isolated":
+      case "Budgeted":
       case "Working":
       case "Waiting":
       case "ModelFailed":

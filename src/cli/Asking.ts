@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline"
+import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
 import * as Layer from "effect/Layer"
@@ -75,10 +76,10 @@ export const relay: (job: Progress.Watched) => Effect.Effect<void, never, Subage
       for (const key of asked)
         if (!approvals.some(({ id }) => key === `${run} ${id}`)) yield* FiberMap.remove(open, key)
       for (const request of approvals.filter(({ id }) => !asked.includes(`${run} ${id}`))) {
-        const answer = Effect.flatMap(askPerson({ ...request, run, session, agent }), (given) =>
-          typeof given === "boolean"
-            ? handle.decide(given, request.id)
-            : handle.decide(given.approved, request.id, given)
+        let note: Parameters<typeof handle.decide>[2]
+        const answer = Effect.flatMap(
+          askPerson({ ...request, run, session, agent }, (given) => void (note = given)),
+          (approved) => handle.decide(approved, request.id, note)
         )
         yield* FiberMap.run(open, `${run} ${request.id}`, Effect.ignore(answer))
       }
@@ -93,11 +94,15 @@ export const layer = (shared: Shared.Shared): Layer.Layer<never> =>
     Approvals,
     Effect.map(
       Effect.makeSemaphore(1),
-      (terminal) => (request: ApprovalRequest) =>
-        Effect.flatMap(
-          process.stdin.isTTY ? terminal.withPermits(1)(prompt(request)) : Effect.succeed(undefined),
-          (answer) =>
-            answer === undefined ? elsewhere(shared, request) : Effect.succeed({ approved: answer, by: userName() })
-        )
+      (terminal): Context.Tag.Service<typeof Approvals> =>
+        (request, note) =>
+          Effect.flatMap(
+            process.stdin.isTTY ? terminal.withPermits(1)(prompt(request)) : Effect.succeed(undefined),
+            (answer) => {
+              if (answer === undefined) return elsewhere(shared, request)
+              note?.({ by: userName() })
+              return Effect.succeed(answer)
+            }
+          )
     )
   )

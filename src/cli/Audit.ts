@@ -106,6 +106,7 @@ const contributionOf = (event: Event): Contribution => {
     case "Released":
     case "Suspended":
     case "Masked":
+    case "Budgeted":
     case "Abandoned":
     case "Ended":
     case "Resumed":

@@ -7,12 +7,11 @@ import * as Layer from "effect/Layer"
 import * as Schedule from "effect/Schedule"
 import type * as Agent from "../agent/Agent.js"
 import type * as Middleware from "../agent/Middleware.js"
-import type { Delegate } from "../runtime/start/Launcher.js"
 import * as RuntimeLayer from "../session/RuntimeLayer.js"
 import { make, Subagents } from "../session/Subagents.js"
+import type * as Tenants from "../session/Tenants.js"
 import { Commons } from "../store/Commons.js"
 import { Store, type StoreError } from "../store/Store.js"
-import type { Durable } from "../workers/Durable.js"
 import * as ClusterPlacement from "./ClusterPlacement.js"
 import * as Entities from "./Entities.js"
 import { Replica } from "./Replica.js"
@@ -33,8 +32,9 @@ export interface WorkerOptions {
 /** What `Subagents.layer` takes, and this process's part in the cluster. */
 export interface Options<
   Agents extends ReadonlyArray<Agent.Any> = ReadonlyArray<Agent.Any>,
-  M extends Middleware.Middleware<unknown> = Middleware.Middleware
-> extends RuntimeLayer.Options<Agents, M> {
+  M extends Middleware.Middleware<unknown> = Middleware.Middleware,
+  L extends Tenants.Lookup = Tenants.None
+> extends RuntimeLayer.Options<Agents, M, L> {
   /** With `false` it launches and follows runs, and takes none. By default it is a worker node too. */
   readonly worker?: WorkerOptions | false | undefined
 }
@@ -51,7 +51,7 @@ const share = Effect.flatMap(Sharding, (sharding) => {
 const join = Effect.fnUntraced(function* ({
   worker = {},
   ...options
-}: Options<ReadonlyArray<Agent.Any>, Middleware.Middleware<unknown>>) {
+}: Options<ReadonlyArray<Agent.Any>, Middleware.Middleware<unknown>, Tenants.Lookup>) {
   const commons = yield* Commons
   const store = yield* Store
   const { leaseMs } = store
@@ -77,11 +77,12 @@ const join = Effect.fnUntraced(function* ({
  */
 export const layer = <
   const Agents extends ReadonlyArray<Agent.Any>,
-  M extends Middleware.Middleware<unknown> = Middleware.Middleware
+  M extends Middleware.Middleware<unknown> = Middleware.Middleware,
+  L extends Tenants.Lookup = Tenants.None
 >(
-  options: Options<Agents, M>
+  options: Options<Agents, M, L>
 ): Layer.Layer<
   Subagents | Workers.Workers,
   StoreError | Runner.CannotListen,
-  Store | Commons | Exclude<Agent.Requirements<Agents[number]>, Delegate | Durable> | Middleware.Requirements<M>
+  Store | Commons | RuntimeLayer.Requirements<Agents, M, L>
 > => Layer.scopedContext(join(options))

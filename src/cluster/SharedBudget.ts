@@ -9,8 +9,6 @@ import { SharedSlots } from "./SharedSlots.js"
 
 /** The budget of a session whose runs are spread over a cluster. The store has the true figures, and this is a copy. */
 export class SharedBudget extends Budget {
-  override readonly slots: Pool
-
   constructor(
     private readonly store: Pick<Service, "tally">,
     private readonly commons: Commons.Service,
@@ -19,7 +17,10 @@ export class SharedBudget extends Budget {
     source: Agent.Source | undefined
   ) {
     super("the session's", limits, source)
-    this.slots = this.pool(["session", session], limits.maxParallel)
+  }
+
+  override get slots(): Pool {
+    return this.pool(["session", this.session], this.limits.maxParallel)
   }
 
   override slotsOf({ name, settings }: Agent.Any): Pool {

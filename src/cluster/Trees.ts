@@ -22,6 +22,8 @@ export interface Trees {
 
 type Owner = Self<ChildEnded, Stop, never>
 
+const ASK_AGAIN = "2 seconds"
+
 /** Closing the scope hands every tree over, after a grace in which the calls under way may finish. */
 export const make = (sessions: Sessions, grace: Duration.DurationInput): Effect.Effect<Trees, never, Scope.Scope> =>
   Effect.gen(function* () {
@@ -41,10 +43,16 @@ export const make = (sessions: Sessions, grace: Duration.DurationInput): Effect.
       const row = yield* runtime.store.row(id)
       if (!row?.vacant || !Placement.isRoot(row.state)) return
       const { session } = row.state
-      const children = new Children(runtime.store, { id: session, budget: sessions.budgetOf(session) }, owner)
-      const run = yield* Restore.takeOver({ parent: { ...sessions.parentOf(children, {}), site: Placement.HERE }, row })
+      const budget = sessions.budgetOf(session)
+      // The run stays vacant meanwhile, so it loses nothing and can be aborted.
+      const tenant = yield* Effect.tapError(sessions.settings.tenants.of(session)(budget), ({ message }) =>
+        Effect.zipRight(runtime.warnOnce(`Runs wait, and are tried again. ${message}`), Effect.sleep(ASK_AGAIN))
+      )
+      const children = new Children(runtime.store, { id: session, budget }, owner)
+      const parent = { ...sessions.parentOf(children, {}, tenant), site: Placement.HERE }
+      const run = yield* Restore.takeOver({ parent, row })
       if (run !== undefined) yield* run.ending
-    })
+    }, Effect.scoped)
 
     const open = (id: string): Owner => {
       const owner = root.unsafeSpawn<ChildEnded, Stop, void>({
@@ -55,7 +63,10 @@ export const make = (sessions: Sessions, grace: Duration.DurationInput): Effect.
         onStop: () => Effect.sync(() => void owners.delete(id))
       })
       owners.set(id, owner)
-      const whole = Effect.catchAll(work(id, owner), ({ message }) => Effect.logWarning(message))
+      const whole = Effect.catchTags(work(id, owner), {
+        Refused: () => Effect.void,
+        StoreError: ({ message }) => Effect.logWarning(message)
+      })
       owner.unsafeFork(
         `the wait for ${id}`,
         Effect.ensuring(

@@ -68,7 +68,7 @@ export const ofItems: (
   const model = usesModel
     ? yield* Policy.modelFor(agent, request.model, undefined, Lineup.aliasesOf(parent))
     : undefined
-  const [, ...delegates] = Checks.reachable(runtime, agent)
+  const [, ...delegates] = Checks.reachable(runtime.config.agents, agent)
   const common = Record.map<string, unknown, string>(
     {
       ...definitionOf(parent, request, agent, model),

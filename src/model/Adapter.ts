@@ -15,7 +15,9 @@ import * as Quirks from "./Quirks.js"
 import type { Sdk } from "./Sdk.js"
 
 /** All that it takes to put an SDK's model behind the port. */
-export interface Parts extends Sdk, Pick<Model, "name" | "provider" | "contextWindow" | "truncates" | "check"> {
+export interface Parts
+  extends Sdk,
+    Pick<Model, "name" | "provider" | "account" | "contextWindow" | "truncates" | "check"> {
   readonly tariff: Tariff | undefined
   /** Whether `contextWindow` is only the most that the model allows, and its server may have been given less. */
   readonly windowMayBeSmaller?: boolean | undefined
@@ -74,7 +76,8 @@ export const make = (parts: Parts): Model => {
       ).pipe(Effect.ensuring(end), Effect.flatMap(Either.mapLeft(fail)))
     })
 
-  const { provider, tariff, truncates, check } = parts
+  const { provider, account, tariff, truncates, check } = parts
   const { announcesCalls } = dialect
-  return { name, provider, announcesCalls, contextWindow, priced: tariff !== undefined, tariff, truncates, check, call }
+  const priced = tariff !== undefined
+  return { name, provider, account, announcesCalls, contextWindow, priced, tariff, truncates, check, call }
 }

@@ -12,7 +12,7 @@ import * as Rehearsal from "./Rehearsal.js"
 export interface Options {
   /** By default `provider/id`, as the SDK has them. */
   readonly name?: string
-  /** Models with the same value share a cool-down. By default, the name up to its first `/`. */
+  /** Models of one `Models` service with the same value share a cool-down. By default, the name up to its first `/`. */
   readonly provider?: string
   /** Without one its cost is unknown, and it cannot run under a money cap. */
   readonly price?: Price.Price

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto"
 import * as Config from "effect/Config"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
@@ -231,6 +232,14 @@ export const of = (provider: Provider, variables: Variables, own: Own = {}): Eit
     const headers = yield* Headers.of(isElsewhere ? undefined : row.headers, own.headers ?? {}, reader(variables))
     return { provider, url: base + row.suffix, headers, ...credentials }
   })
+
+/** A digest of the address and the keys, which are what a rate limit belongs to. */
+export const accountOf = ({ url, key, token, headers }: Endpoint): string => {
+  const keys = [key ?? [], token ?? [], Headers.keysIn(headers)].flat().map(Redacted.value)
+  return createHash("sha256")
+    .update(JSON.stringify([url, ...keys]))
+    .digest("base64url")
+}
 
 /** A provider's usual endpoint with no key, for building a request that will not be sent. */
 export const standard = (provider: Provider): Endpoint => {

@@ -120,8 +120,10 @@ export class ModelFailure extends Data.TaggedError("ModelFailure")<{
 export interface Model {
   /** `provider/id`, or the name under which it was defined. */
   readonly name: string
-  /** Models with the same value share a rate limit, and so a cool-down. */
+  /** Models of one `Models` service with the same value share a rate limit, and so a cool-down. */
   readonly provider: string
+  /** @internal A digest of its address and its key, if both are known. It then decides that in place of `provider`. */
+  readonly account?: string | undefined
   /** Whether the API always announces a tool call before it goes silent over the arguments. */
   readonly announcesCalls: boolean
   /** In tokens, if known. */

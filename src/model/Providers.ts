@@ -26,7 +26,7 @@ const MAX_REMEMBERED = 1000
 
 const isModel = (entry: Model | Definition.Definition): entry is Model => "call" in entry
 
-/** What shares a rate limit. OpenAI's two forms use one address and one key, and a model's own are its own limit. */
+/** What a person calls the owner of a rate limit. OpenAI's two forms use one address and one key. */
 const limitOf = ({ name, provider, definition }: Definition.Identity, { url }: Endpoint.Endpoint): string => {
   const { baseUrl, apiKeyEnv, apiKey } = definition
   if (apiKey !== undefined) return `${provider} (${name})`
@@ -82,6 +82,7 @@ export const layerWith = ({ models = {}, prices = {}, contextWindows = {} }: Opt
           ...sdk,
           name,
           provider: limitOf(identity, endpoint),
+          account: Endpoint.accountOf(endpoint),
           tariff: price === undefined ? listing?.tariff : Price.flat(price),
           contextWindow,
           // A server with no TLS is one of the user's own, whose window the list cannot know.

@@ -195,6 +195,7 @@ export const describe = (event: Event, describeCause: DescribeCause): Wording =>
     case "Noted":
     case "Planned":
     case "Masked":
+    case "Budgeted":
     case "Checking":
     case "InputsChanged":
       return { passages: [] }

@@ -109,6 +109,8 @@ export const Event = Schema.Union(
   Briefed,
   /** The run works in a git worktree of its own, at this path. */
   event("Isolated", { path: Schema.String }),
+  /** Until the run ends or moves, its calls are charged to the budget with this key too. */
+  event("Budgeted", { key: Schema.String }),
   /** The run holds its slots. */
   event("Working", {}),
   /** The run's `timeout` stands still. As a rule it has given its slots up. */

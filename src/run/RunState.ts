@@ -291,6 +291,7 @@ const fold = (next: Draft, event: Event): void => {
     case "Signalled":
     case "SignalRefused":
     case "Masked":
+    case "Budgeted":
     case "Abandoned":
       return
     default:

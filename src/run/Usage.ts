@@ -30,3 +30,11 @@ export const add = (a: Usage, b: Usage): Usage => {
   }
   return a.estimated || b.estimated ? { ...sum, estimated: true } : sum
 }
+
+/** An amount of tokens and money, as caps count it. */
+export interface Spending {
+  /** Input plus output. */
+  readonly tokens: number
+  /** US dollars, of the calls whose price is known. */
+  readonly costUsd: number
+}

@@ -8,7 +8,8 @@ import type { Breaker } from "../actor/Breaker.js"
 import type { Pool } from "../actor/Slots.js"
 import type { Reader } from "../admission/Briefing.js"
 import type { Budget } from "../admission/Budget.js"
-import type { Cooldown } from "../admission/Cooldown.js"
+import type { Cooldowns } from "../admission/Cooldown.js"
+import type { KeyedBudget } from "../admission/KeyedBudget.js"
 import type { Request } from "../admission/Policy.js"
 import type { Refused } from "../admission/Refused.js"
 import type * as Agent from "../agent/Agent.js"
@@ -48,7 +49,7 @@ export interface Runtime {
   readonly halt: Halt | undefined
   /** The turns in which queued runs end. */
   readonly closing: Pool
-  readonly providers: { readonly models: Models["Type"]; cooldown(provider: string): Cooldown }
+  readonly providers: { readonly models: Models["Type"]; readonly cooldowns: Cooldowns }
   readonly clock: AwakeClock
   readonly deadlines: Deadlines
   readonly sink: Sink
@@ -59,6 +60,17 @@ export interface Runtime {
   warnOnce(message: string): Effect.Effect<void>
   /** Runs an effect until it ends or the runtime closes. */
   background(name: string, effect: Effect.Effect<unknown>): void
+}
+
+/** What the host has given a session, for the runs that are launched or resumed with it. */
+export interface Tenant {
+  readonly services: Context.Context<never>
+  /** Every agent that may run in the session: the Layer's, and its own. */
+  readonly agents: ReadonlyMap<string, Agent.Any<never>>
+  readonly budget: KeyedBudget | undefined
+  /** Keeps its services open, until as many calls of `release`. */
+  retain(): void
+  release(): void
 }
 
 /** Whoever launches runs: a session, or a run. This is what its children take from it. */
@@ -74,6 +86,7 @@ export interface Parent {
   readonly ceiling: Ceiling
   /** The session's own services, which go on top of the Layer's. */
   readonly services: Context.Context<never>
+  readonly tenant: Tenant
   /** The worktree that it works in, if it is isolated. */
   readonly worktree: string | null
   /** The digests of the files that it may not change, or `undefined` for a session. */

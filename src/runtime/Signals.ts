@@ -92,8 +92,8 @@ const throughStore: (runtime: Runtime, run: string, signal: Signal) => Sent = Ef
 const deliver: (runtime: Runtime, run: string, signal: Signal) => Sent = Effect.fnUntraced(
   function* (runtime, run, signal) {
     const { model, agent: name } = runtime.registry.find(run)?.journal.state ?? (yield* Control.row(runtime, run)).state
-    // This process may not know the agent.
-    const agent = runtime.config.agents.get(name)
+    // This process may not know the agent, and a session may have its own of that name.
+    const agent = runtime.config.hasTenants ? undefined : runtime.config.agents.get(name)
     if (model !== null || (agent !== undefined && !runtime.kindOf(agent).takesSignals)) return NOT_A_FUNCTION
     while (true) {
       const local = Control.settledHere(runtime, run)

@@ -8,7 +8,6 @@ import * as Envelope from "../run/Envelope.js"
 import type { Ending } from "../run/RunRecord.js"
 import type { StoreError } from "../store/Store.js"
 import * as Inbox from "./Inbox.js"
-import type { Caller } from "./Sessions.js"
 import * as SessionTools from "./SessionTools.js"
 
 /** What a chat loop says of itself. */
@@ -57,10 +56,10 @@ const turn = (): SessionTools.Wording => {
 
 /** A chat of a session. Once the session has launched a run, its delegation tools need not be found again. */
 export const make = (
-  caller: Caller,
-  use: Inbox.Use,
+  access: SessionTools.Access,
   { dedicated = [], delegation = dedicated.length > 0 ? "discoverable" : "always" }: Options
 ): Chat => {
+  const { use, asParent } = access
   const { hold } = Inbox.make(use)
   const candidates = dedicated.map(({ name, description = "" }) => ({ name, description }))
   let isFound = delegation === "always"
@@ -74,11 +73,8 @@ export const make = (
       ...loopTool.spec,
       // As a task of the session, the search has the Layer's `ToolSearch` and not the caller's.
       call: (input) =>
-        use((loaded) => {
-          const search = Effect.provide(
-            loopTool.answer(input, found, UNJOURNALED),
-            loaded.parent(caller.options).services
-          )
+        asParent(({ services }, loaded) => {
+          const search = Effect.provide(loopTool.answer(input, found, UNJOURNALED), services)
           return Effect.map(loaded.actor.unsafeFork("a search for tools", search).join, ({ text }) => text)
         }).pipe(ChildAccess.asResult)
     }
@@ -94,7 +90,7 @@ export const make = (
 
   return {
     tools: use(({ children }) =>
-      Effect.map(SessionTools.make(caller, use, turn()), (tools) =>
+      Effect.map(SessionTools.make(access, turn()), (tools) =>
         isFound || children.all.size > 0 || tools.length === 0
           ? tools.map(holding)
           : [finder(tools.map(({ name }) => name))]

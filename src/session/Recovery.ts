@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { Refused } from "../admission/Refused.js"
+import { Refused } from "../admission/Refused.js"
 import * as Cause from "../run/Cause.js"
 import { runOfEnding } from "../run/RunRecord.js"
 import * as Secrets from "../run/Secrets.js"
@@ -56,15 +56,15 @@ const throughOwner = (
     })
   })
 
-/** The session, as the owner of a run that has no live parent. */
-const standIn = ({ sessions, options }: Caller, { state }: Row): Effect.Effect<Parent, StoreError, Scope.Scope> =>
-  Effect.map(sessions.open(state.session), (loaded) => {
-    const top = loaded.parent(options)
-    // A run whose parent has ended keeps that parent's handle and inbox, so it is not one of the session's children.
-    return state.parent === null
-      ? top
-      : { ...top, children: new Children(sessions.runtime.store, top.children.session, loaded.actor) }
-  })
+/** A session as the parent of the runs that it resumes. Its tenant is asked for anew. */
+const topOf = ({ sessions, options }: Caller, id: string): Effect.Effect<Parent, Refused | StoreError, Scope.Scope> =>
+  Effect.flatMap(sessions.open(id), (loaded) => loaded.launcher(options, sessions.settings.tenants.of(id)))
+
+/** A run whose parent has ended keeps that parent's handle and inbox, so it is not one of the session's children. */
+const standIn = (top: Parent, { state }: Row): Parent =>
+  state.parent === null
+    ? top
+    : { ...top, children: new Children(top.runtime.store, top.children.session, top.children.owner) }
 
 /** Resumes a run under whoever can own it: its parent if that is live, wherever it is, and else its session. */
 export const one = (caller: Caller, row: Row, terms: Restore.Terms): Effect.Effect<void, Refused | StoreError> =>
@@ -77,7 +77,7 @@ export const one = (caller: Caller, row: Row, terms: Restore.Terms): Effect.Effe
     if (parent !== null && (yield* Records.row(runtime, parent))?.state.cause === null) {
       return yield* throughOwner(runtime, row, parent, terms)
     }
-    yield* Restore.resume({ parent: yield* standIn(caller, row), row }, terms)
+    yield* Restore.resume({ parent: standIn(yield* topOf(caller, row.state.session), row), row }, terms)
     // Its parent may have been resumed meanwhile, and must not end without it.
     const revived = runtime.registry.find(parent)
     if (revived?.journal.state.cause === null) yield* Restore.awaitResumed({ parent: revived.asParent, row })
@@ -91,7 +91,8 @@ export const several: (
 ) => Effect.Effect<Resumed, StoreError> = Effect.fnUntraced(function* (caller, chosen, terms) {
   const ids = new Set(chosen.map(({ state }) => state.id))
   const candidates: Array<Restore.Candidate> = []
-  const tops = new Map<string, Parent>()
+  const tops = new Map<string, Parent | Refused>()
+  const refused: Array<Refused> = []
   for (const row of chosen) {
     const { parent, session } = row.state
     if (
@@ -99,12 +100,12 @@ export const several: (
       (ids.has(parent) || (yield* caller.sessions.runtime.store.row(parent))?.state.cause === null)
     )
       continue
-    const owner = (parent === null ? tops.get(session) : undefined) ?? (yield* standIn(caller, row))
-    if (parent === null) tops.set(session, owner)
-    candidates.push({ parent: owner, row })
+    const top = tops.get(session) ?? (yield* Effect.catchTag(topOf(caller, session), "Refused", Effect.succeed))
+    tops.set(session, top)
+    if (top instanceof Refused) refused.push(RestorePolicy.refusal(row.state, top.message, top.reason))
+    else candidates.push({ parent: standIn(top, row), row })
   }
   const runs: Array<Resumed["runs"][number]> = []
-  const refused: Array<Refused> = []
   for (const { parent, row, failure } of yield* Restore.resumeAll(candidates, terms)) {
     const { id, session } = row.state
     if (Restore.wasTaken(failure) && row.state.parent === null) yield* Restore.awaitResumed({ parent, row })

@@ -1,16 +1,17 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import type * as Scope from "effect/Scope"
+import * as Scope from "effect/Scope"
 import * as Actor from "../actor/Actor.js"
 import * as AwakeClock from "../actor/AwakeClock.js"
 import { Slots } from "../actor/Slots.js"
 import { Budget } from "../admission/Budget.js"
-import { Cooldown } from "../admission/Cooldown.js"
+import { Cooldowns } from "../admission/Cooldown.js"
 import * as Limits from "../admission/Limits.js"
 import type * as Agent from "../agent/Agent.js"
-import type { Middleware } from "../agent/Middleware.js"
+import type { Middleware, Requirements as MiddlewareNeeds } from "../agent/Middleware.js"
 import type { Aliases } from "../model/Alias.js"
 import { Models } from "../model/Model.js"
 import * as Providers from "../model/Providers.js"
@@ -24,18 +25,22 @@ import * as Placement from "../runtime/Placement.js"
 import { PORTION } from "../runtime/Records.js"
 import { Registry } from "../runtime/Registry.js"
 import type { Runtime } from "../runtime/Runtime.js"
+import type { Delegate } from "../runtime/start/Launcher.js"
 import * as Telemetry from "../runtime/telemetry/Telemetry.js"
 import * as Memory from "../store/Memory.js"
 import { Store } from "../store/Store.js"
+import type { Durable } from "../workers/Durable.js"
 import { kindOf } from "../workers/Kinds.js"
 import * as Ids from "./Ids.js"
 import * as Listener from "./Listener.js"
 import { Sessions, type Settings } from "./Sessions.js"
+import * as Tenants from "./Tenants.js"
 
 /** What `Subagents.layer` takes. */
 export interface Options<
   Agents extends ReadonlyArray<Agent.Any> = ReadonlyArray<Agent.Any>,
-  M extends Middleware<unknown> = Middleware
+  M extends Middleware<unknown> = Middleware,
+  L extends Tenants.Lookup = Tenants.None
 > {
   /** Every agent that may run. A stored run is matched to its agent by name. */
   readonly agents: Agents
@@ -43,6 +48,8 @@ export interface Options<
   readonly limits?: Limits.Options | undefined
   /** Where `limits` were written, for refusals that say what to change. */
   readonly limitsSource?: Agent.Source | undefined
+  /** Finds a session's own services, limits, agents and budget, wherever and whenever its runs are to work. */
+  readonly sessions?: L | undefined
   /** For all sessions of this process together, since it started. By default there are none. */
   readonly processLimits?: Limits.Options | undefined
   /** Goes around every call of every run, and around an agent's own `middleware`. */
@@ -63,6 +70,17 @@ export interface Options<
   readonly halt?: Rule | undefined
 }
 
+/** Options of any agents, middleware and sessions. */
+export type AnyOptions = Options<ReadonlyArray<Agent.Any>, Middleware<unknown>, Tenants.Lookup>
+
+/** The services that a Layer with these options needs: those of its runs that no session is without, and of `sessions`. */
+export type Requirements<Agents extends ReadonlyArray<Agent.Any>, M, L extends Tenants.Lookup> =
+  | Exclude<
+      Exclude<Agent.Requirements<Agents[number] | Tenants.Agents<L>>, Delegate | Durable> | MiddlewareNeeds<M>,
+      Tenants.Services<L>
+    >
+  | Tenants.Requirements<L>
+
 const providedOr = <I, S>(tag: Context.Tag<I, S>, fallback: Layer.Layer<I>): Effect.Effect<S, never, Scope.Scope> =>
   Effect.flatMap(
     Effect.serviceOption(tag),
@@ -71,7 +89,7 @@ const providedOr = <I, S>(tag: Context.Tag<I, S>, fallback: Layer.Layer<I>): Eff
 
 /** Builds what the runs of this process share. Closing the scope stops every run as `Shutdown`, and waits. */
 export const make: (
-  options: Options<ReadonlyArray<Agent.Any>, Middleware<unknown>>,
+  options: AnyOptions,
   placement?: Placement.Placement,
   replicate?: Settings["replicate"]
 ) => Effect.Effect<Sessions, never, Scope.Scope> = Effect.fnUntraced(function* (
@@ -84,20 +102,14 @@ export const make: (
   const clock = yield* AwakeClock.make
   // The writer comes first so that it goes last: runs write their endings as they stop.
   const writer = yield* Effect.withClock(JournalWriter.make(store, clock), clock)
+  const scope = yield* Effect.scopeWith((own) => Scope.fork(own, ExecutionStrategy.parallel))
   const root = yield* Actor.spawn(Actor.owner()).pipe(
     Effect.withClock(clock),
     Effect.provideService(Secrets.Keys, models.keys)
   )
-  const cooldowns = new Map<string, Cooldown>()
   const warned = new Set<string>()
   const warnOnce = (message: string): Effect.Effect<void> =>
     Effect.suspend(() => (warned.size < warned.add(message).size ? Effect.logWarning(message) : Effect.void))
-
-  const cooldown = (provider: string): Cooldown => {
-    const known = cooldowns.get(provider) ?? new Cooldown(clock)
-    cooldowns.set(provider, known)
-    return known
-  }
 
   const runtime: Runtime = {
     // The type of each Layer demands the services of its agents and its middleware, and every run is started with the Layer's context.
@@ -108,7 +120,7 @@ export const make: (
     budget: new Budget("the process's", Limits.make(Limits.NONE, options.processLimits)),
     halt: options.halt && new Halt(options.halt, (...trip) => Control.halt(runtime, ...trip)),
     closing: new Slots(PORTION),
-    providers: { models, cooldown },
+    providers: { models, cooldowns: new Cooldowns(clock) },
     clock,
     deadlines: new Deadlines(clock),
     sink: yield* Telemetry.sink(warnOnce),
@@ -126,9 +138,8 @@ export const make: (
     }),
     background: (name, effect) => void root.unsafeFork(name, effect)
   }
-  return new Sessions(runtime, root, {
-    limits: Limits.make(Limits.SESSION, options.limits),
-    source: options.limitsSource,
-    replicate
-  })
+  const defaults = { limits: Limits.make(Limits.SESSION, options.limits), source: options.limitsSource }
+  const context = yield* Effect.context<never>()
+  const tenants = new Tenants.Tenants(runtime, options.sessions, defaults, { context, scope })
+  return new Sessions(runtime, root, { ...defaults, tenants, replicate })
 })

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Scope from "effect/Scope"
 import * as Roster from "../delegation/Roster.js"
 import { endingId, type RunRecord } from "../run/RunRecord.js"
 import type { RunState } from "../run/RunState.js"
@@ -14,7 +15,7 @@ import type { StoreError } from "../store/Store.js"
 import * as Chat from "./Chat.js"
 import * as Inbox from "./Inbox.js"
 import * as Recovery from "./Recovery.js"
-import type { Caller, LoadedSession } from "./Sessions.js"
+import type { AsParent, Caller, LoadedSession } from "./Sessions.js"
 import * as SessionTools from "./SessionTools.js"
 
 /** The owner of top-level runs. One session cannot reach another's runs. */
@@ -112,10 +113,23 @@ const idle = Effect.fnUntraced(function* (runtime: Runtime, loaded: LoadedSessio
 export const make = (caller: Caller, id: string, use: Inbox.Use): Session => {
   const { sessions, options } = caller
   const { runtime } = sessions
+  const tenant = sessions.settings.tenants.of(id)
+  const asParent: AsParent = (f, need) =>
+    use(
+      (loaded) =>
+        Effect.scopedWith((scope) =>
+          Effect.flatMap(Scope.extend(loaded.launcher(options, tenant), scope), (parent) => f(parent, loaded))
+        ),
+      need
+    )
   const runsHere = (): LoadedSession["runs"] => sessions.loaded.get(id)?.runs ?? []
   const busyHere = Effect.sync(() => runsHere().map((run) => run.record()))
   return {
-    ...Launcher.make({ use: (f, need) => use((loaded) => f(loaded.parent(options)), need), waiting: (wait) => wait }),
+    ...Launcher.make({
+      use: asParent,
+      collect: (endings, need) => use(({ children }) => children.collect(endings), need),
+      waiting: (wait) => wait
+    }),
     id,
     runs: Records.list(runtime, { session: id }),
     busy: runtime.placement.liveRows(id).pipe(
@@ -148,8 +162,8 @@ export const make = (caller: Caller, id: string, use: Inbox.Use): Session => {
     resume: (text, { model } = {}) => Recovery.unfinished(caller, id, { text, model }),
     recover: Recovery.cutOff(caller, id),
     inbox: Inbox.make(use),
-    chat: (own = {}) => Effect.sync(() => Chat.make(caller, use, own)),
-    tools: SessionTools.make(caller, use),
+    chat: (own = {}) => Effect.sync(() => Chat.make({ caller, use, asParent }, own)),
+    tools: SessionTools.make({ caller, use, asParent }),
     roster: use((loaded) =>
       Effect.map(placed(runtime, id), (elsewhere) => Roster.text(loaded.parent(options), elsewhere))
     )

@@ -1,6 +1,7 @@
 import * as Deferred from "effect/Deferred"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import type { Refused } from "../admission/Refused.js"
 import type { Answer, CallContext, LoopTool } from "../agent/LoopTool.js"
 import * as ChildAccess from "../delegation/ChildAccess.js"
 import * as DelegationTools from "../delegation/DelegationTools.js"
@@ -12,11 +13,11 @@ import * as ChildControl from "../runtime/ChildControl.js"
 import type * as Control from "../runtime/Control.js"
 import type { Parent, Runtime } from "../runtime/Runtime.js"
 import type { Child } from "../runtime/run/Children.js"
-import type { StoreError } from "../store/Store.js"
+import { StoreError } from "../store/Store.js"
 import type { ToolError } from "../tools/Tool.js"
 import * as Inbox from "./Inbox.js"
 import * as Recovery from "./Recovery.js"
-import type { Caller, LoadedSession } from "./Sessions.js"
+import type { AsParent, Caller, LoadedSession } from "./Sessions.js"
 
 /** One call of a delegation tool, in steps, for a host whose answer may fail to reach its model. */
 export interface ToolCall {
@@ -36,6 +37,13 @@ export interface SessionTool extends ToolSpec {
   prepare(input: unknown): ToolCall
 }
 
+/** How a session's tools reach it. */
+export interface Access {
+  readonly caller: Caller
+  readonly use: Inbox.Use
+  readonly asParent: AsParent
+}
+
 /** Puts a call's answer into words. */
 export type Wording = (answer: Effect.Effect<Answer, ToolError>) => Effect.Effect<string, ToolError>
 
@@ -49,7 +57,7 @@ const stillRunning = (waited: Duration.DurationInput, records: ReadonlyArray<Run
   ].join("\n")
 })
 
-type Failure = ToolError | StoreError
+type Failure = ToolError | StoreError | Refused
 
 /** Makes a call in the background. If the caller leaves, what it asked for still happens, and only the waiting stops. */
 const detached = Effect.fnUntraced(function* (
@@ -68,8 +76,7 @@ const detached = Effect.fnUntraced(function* (
 
 /** The delegation tools of one session. */
 export const make = (
-  caller: Caller,
-  use: Inbox.Use,
+  { caller, use, asParent }: Access,
   wording: Wording = alone
 ): Effect.Effect<ReadonlyArray<SessionTool>, StoreError> => {
   const { sessions, options } = caller
@@ -78,10 +85,7 @@ export const make = (
   const operator: Parent["operator"] = {
     resume: (row, text) => Recovery.one(caller, row, { text, fresh: false, named: true })
   }
-  const parentOf = (loaded: LoadedSession): Parent => ({
-    ...loaded.parent(options),
-    ...(options.operator === true && { operator })
-  })
+  const withOperator = (parent: Parent): Parent => (options.operator === true ? { ...parent, operator } : parent)
 
   const collect = (loaded: LoadedSession, endings: ReadonlyArray<Ending>): Effect.Effect<void, StoreError> => {
     // The ending of a run's child stays for that run.
@@ -99,7 +103,7 @@ export const make = (
     }
     const runs = Effect.suspend(() => Effect.forEach(targets, (child) => ChildControl.record(runtime, child)))
     const answer = (callContext: Pick<CallContext, "wait" | "isDetached">): Effect.Effect<Answer, Failure> =>
-      use((loaded) => loopTool.answer(input, parentOf(loaded), { ...callContext, key: undefined, about }))
+      asParent((parent) => loopTool.answer(input, withOperator(parent), { ...callContext, key: undefined, about }))
     const inTime: Effect.Effect<Answer, Failure | Control.Unreachable> =
       longestWait === undefined
         ? answer({ wait: (_, effect) => effect })
@@ -118,9 +122,12 @@ export const make = (
     }
   }
 
-  return use((loaded) =>
-    Effect.succeed(
-      DelegationTools.forParent(parentOf(loaded)).map((loopTool) => ({
+  const offered = asParent((parent) => Effect.succeed(DelegationTools.forParent(withOperator(parent))))
+  return Effect.mapBoth(offered, {
+    // A list of tools can fail in no other way.
+    onFailure: ({ message }) => new StoreError({ message }),
+    onSuccess: (loopTools) =>
+      loopTools.map((loopTool) => ({
         ...loopTool.spec,
         prepare: (input: unknown) => prepare(loopTool, input),
         call: (input: unknown) =>
@@ -129,6 +136,5 @@ export const make = (
             return Effect.zipLeft(answer, acknowledge)
           })
       }))
-    )
-  )
+  })
 }

@@ -6,17 +6,17 @@ import * as Scope from "effect/Scope"
 import type { Self } from "../actor/Actor.js"
 import type { Alarm } from "../actor/AwakeClock.js"
 import type { Budget } from "../admission/Budget.js"
-import type { Limits } from "../admission/Limits.js"
-import type * as Agent from "../agent/Agent.js"
+import type { Refused } from "../admission/Refused.js"
 import { Models } from "../model/Model.js"
 import * as Secrets from "../run/Secrets.js"
 import { isMovable } from "../runtime/Placement.js"
 import * as Records from "../runtime/Records.js"
-import type { LiveRun, Parent, Runtime } from "../runtime/Runtime.js"
+import type { LiveRun, Parent, Runtime, Tenant } from "../runtime/Runtime.js"
 import { type ChildEnded, Children } from "../runtime/run/Children.js"
 import type { Need } from "../runtime/start/Launcher.js"
 import * as Restore from "../runtime/start/Restore.js"
 import type { StoreError } from "../store/Store.js"
+import type * as Tenants from "./Tenants.js"
 
 /** What a caller brings to a session. It applies to the runs that this caller launches. */
 export interface Options {
@@ -25,8 +25,8 @@ export interface Options {
   /** A scheduled job: no delegation, and approvals are denied at once. */
   readonly unattended?: boolean | undefined
   /**
-   * Services of the session's own, such as a tenant or its `Models`. They go on top of the Layer's. In a cluster,
-   * runs that are given any stay in this process.
+   * Services for this caller's runs, on top of the Layer's and the session's. A run that another caller resumes does
+   * not have them, and in a cluster runs that are given any stay in this process. The Layer's `sessions` has neither limit.
    */
   readonly services?: Context.Context<never> | undefined
   /**
@@ -49,10 +49,8 @@ export interface Replica {
 }
 
 /** What all sessions of a process are made with. */
-export interface Settings {
-  readonly limits: Limits
-  /** Where the limits were written. */
-  readonly source: Agent.Source | undefined
+export interface Settings extends Tenants.Defaults {
+  readonly tenants: Tenants.Tenants
   readonly replicate: ((session: Parent) => Replica) | undefined
 }
 
@@ -117,9 +115,14 @@ export class LoadedSession {
       .filter(({ journal: { state } }) => state.cause === null && !isMovable(state))
   }
 
-  /** The session as a parent. */
-  parent(options: Options): Parent {
-    return { ...this.sessions.parentOf(this.children, options), catchUp: this.replica?.catchUp }
+  /** The session as a parent. Without its tenant it can follow its runs, and must start none. */
+  parent(options: Options, tenant?: Tenant): Parent {
+    return { ...this.sessions.parentOf(this.children, options, tenant), catchUp: this.replica?.catchUp }
+  }
+
+  /** The same with its tenant, which is held while the scope is open. */
+  launcher(options: Options, tenant: Tenants.Open): Effect.Effect<Parent, Refused, Scope.Scope> {
+    return Effect.map(tenant(this.children.session.budget), (found) => this.parent(options, found))
   }
 
   /** Rebuilds what is needed from the store, the first time. A plain launch so reads none of the session's past runs. */
@@ -168,22 +171,26 @@ export interface Caller {
   readonly options: Options
 }
 
+/** Runs an effect with one session as the parent of new runs. */
+export type AsParent = <A, E>(
+  f: (parent: Parent, loaded: LoadedSession) => Effect.Effect<A, E>,
+  need?: Need
+) => Effect.Effect<A, E | StoreError | Refused>
+
 /** The sessions in memory. One that is idle leaves, and is rebuilt from the store when it is next used. */
 export class Sessions {
   readonly loaded = new Map<string, LoadedSession>()
-  readonly delegates: ReadonlyArray<Agent.Any<never>>
 
   constructor(
     readonly runtime: Runtime,
     readonly root: Self<never, never, never>,
     readonly settings: Settings
-  ) {
-    this.delegates = [...runtime.config.agents.values()].filter(({ role }) => role === "subagent")
-  }
+  ) {}
 
   /** The parent of top-level runs, with these children. */
-  parentOf(children: Children, { readOnly = false, unattended = false, services }: Options): Parent {
-    const { runtime, delegates } = this
+  parentOf(children: Children, options: Options, tenant: Tenant = this.settings.tenants.none): Parent {
+    const { runtime } = this
+    const { readOnly = false, unattended = false, services } = options
     const ceiling = { readOnly, unattended }
     return {
       runtime,
@@ -191,9 +198,13 @@ export class Sessions {
       id: null,
       depth: 0,
       model: undefined,
-      delegates,
+      delegates: [...tenant.agents.values()].filter(({ role }) => role === "subagent"),
       ceiling,
-      services: services === undefined ? Context.empty() : withKeys(services, runtime.providers.models),
+      services: withKeys(
+        services ? Context.merge(tenant.services, services) : tenant.services,
+        runtime.providers.models
+      ),
+      tenant,
       site: runtime.placement.siteFor({ hasServices: services !== undefined }),
       worktree: null,
       guarded: undefined

@@ -11,17 +11,17 @@ import type * as Agent from "../agent/Agent.js"
 import type * as Middleware from "../agent/Middleware.js"
 import type { Event } from "../run/Event.js"
 import type { RunRecord } from "../run/RunRecord.js"
+import type { Spending } from "../run/Usage.js"
 import * as Control from "../runtime/Control.js"
 import type { Handle } from "../runtime/Handle.js"
 import * as Records from "../runtime/Records.js"
-import type { Delegate } from "../runtime/start/Launcher.js"
 import type { Entry, Filter, StoreError } from "../store/Store.js"
-import type { Durable } from "../workers/Durable.js"
 import * as Cleanup from "./Cleanup.js"
 import * as Recovery from "./Recovery.js"
 import * as RuntimeLayer from "./RuntimeLayer.js"
 import * as Session from "./Session.js"
 import type { Options, Sessions } from "./Sessions.js"
+import type * as Tenants from "./Tenants.js"
 
 /** The runtime. Apart from sessions, its view is an operator's: every run in the store, whichever process holds it. */
 export interface Service {
@@ -50,6 +50,8 @@ export interface Service {
     readonly after?: number | undefined
     readonly session?: string | undefined
   }): Stream.Stream<Entry, StoreError>
+  /** What the sessions that share the budget with this key have spent, in all processes. */
+  spent(budget: string): Effect.Effect<Spending, StoreError>
   /** Retires the runs that have ended and been delivered, and erases those retired 7 days ago. */
   readonly cleanup: Effect.Effect<Cleanup.CleanedUp, StoreError>
   /** Erases everything in the store. It fails while any run is live. */
@@ -104,6 +106,7 @@ export const make = (sessions: Sessions): Service => {
     position: store.position,
     events: ({ after, session } = {}) =>
       after === undefined ? Stream.flatMap(store.position, (now) => tail(now, session)) : tail(after, session),
+    spent: store.spent,
     cleanup: Cleanup.run(runtime),
     purge: Effect.map(store.purge, () => sessions.loaded.forEach(({ children }) => children.clear()))
   }
@@ -117,14 +120,11 @@ export class Subagents extends Context.Tag("effect-subagents/Subagents")<Subagen
    */
   static layer<
     const Agents extends ReadonlyArray<Agent.Any>,
-    M extends Middleware.Middleware<unknown> = Middleware.Middleware
+    M extends Middleware.Middleware<unknown> = Middleware.Middleware,
+    L extends Tenants.Lookup = Tenants.None
   >(
-    options: RuntimeLayer.Options<Agents, M>
-  ): Layer.Layer<
-    Subagents,
-    never,
-    Exclude<Agent.Requirements<Agents[number]>, Delegate | Durable> | Middleware.Requirements<M>
-  > {
+    options: RuntimeLayer.Options<Agents, M, L>
+  ): Layer.Layer<Subagents, never, RuntimeLayer.Requirements<Agents, M, L>> {
     return Layer.scoped(Subagents, Effect.map(RuntimeLayer.make(options), make))
   }
 

@@ -60,6 +60,7 @@ const connection = (tables: Tables, owner: Owner): Service => {
         }))
         return Rules.tally(parts, runs.findLast(({ parent }) => parent === null)?.handle)
       }),
+    spent: (budget) => now(() => tables.spent(budget)),
     events: (run, skip = 0) => now(() => tables.events(run, skip)),
     tail: ({ after, limit, session }) =>
       Effect.suspend(() => {

@@ -118,7 +118,7 @@ export const listing = (dialect: Dialect, { ids, session, parents, live, retired
   return [`${dialect.rows} WHERE ${where} ORDER BY ${order} LIMIT ?`, ...terms.flatMap(([, ...params]) => params)]
 }
 
-type OfRuns = "row" | "rows" | "startingWith" | "tally" | "events" | "position" | "tail"
+type OfRuns = "row" | "rows" | "startingWith" | "tally" | "spent" | "events" | "position" | "tail"
 
 /** The operations that only read. */
 export const make = (source: Source): Pick<Service, OfRuns | "inbox" | "inboxIds" | "endings" | "value"> => {
@@ -176,6 +176,14 @@ export const make = (source: Source): Pick<Service, OfRuns | "inbox" | "inboxIds
         /"handle":"(c\d+)"/.exec(last?.state ?? "")?.[1]
       )
     }),
+
+    spent: (budget) =>
+      Effect.map(
+        select<{ tokens: number; cost: number }>("SELECT tokens, cost FROM budgets WHERE key = ?", [
+          Codec.escapeText(budget)
+        ]),
+        ([found]) => ({ tokens: found?.tokens ?? 0, costUsd: found?.cost ?? 0 })
+      ),
 
     // A page at a time, since a run that cannot be decoded does not count against the limit.
     rows: Effect.fnUntraced(function* (filter) {

@@ -1,4 +1,5 @@
 import * as Text from "../run/Text.js"
+import * as Usage from "../run/Usage.js"
 import { type Append, type Recipient, StoreError, type Tally } from "./Store.js"
 
 /** What the fence needs to know of a stored run. */
@@ -17,6 +18,15 @@ export const isFenced = <Owner>(head: Head<Owner> | undefined, append: Append, w
 /** Whether an append ends a round, which drops the commands that were left for it. */
 export const endsRound = ({ state, events }: Append): boolean =>
   state.cause !== null || events.some((event) => event._tag === "Ended")
+
+/** What an append adds to a budget, if anything. */
+export const chargeOf = ({ budget: key, events }: Append): ({ readonly key: string } & Usage.Spending) | undefined => {
+  if (key === undefined) return undefined
+  const calls = events.flatMap((event) => ("usage" in event ? event.usage : []))
+  if (calls.length === 0) return undefined
+  const costUsd = calls.reduce((sum, call) => sum + (call.costUsd ?? 0), 0)
+  return { key, tokens: calls.reduce((sum, call) => sum + Usage.tokens(call), 0), costUsd }
+}
 
 /** Whose inbox a run's endings go to: its parent's, or else its session's. */
 export const recipientOf = ({ parent, session }: Append["state"]): Recipient =>

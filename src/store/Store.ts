@@ -7,6 +7,7 @@ import { Halted } from "../run/Cause.js"
 import type { Event } from "../run/Event.js"
 import type { Ending } from "../run/RunRecord.js"
 import type { RunState } from "../run/RunState.js"
+import type { Spending } from "../run/Usage.js"
 
 /** The store cannot be opened, read or written. The message says what happened, where, and what to do. */
 export class StoreError extends Data.TaggedError("StoreError")<{
@@ -47,6 +48,8 @@ export interface Append {
   readonly collect: ReadonlyArray<string>
   /** Leaves a run that has a `placement` with no owner, for the next claim. */
   readonly release?: boolean
+  /** The key of a budget, to which the usage in these events is added. */
+  readonly budget?: string | undefined
 }
 
 /** Which runs to list. Every field that is given must match. */
@@ -137,6 +140,8 @@ export interface Service {
   ) => Effect.Effect<Record<"runs" | "sessions", ReadonlyArray<string>>, StoreError>
   /** It reads no run's state, so a long session costs little more than a short one. */
   readonly tally: (session: string) => Effect.Effect<Tally, StoreError>
+  /** What has been charged to the budget with this key. Erasing runs takes nothing off. */
+  readonly spent: (budget: string) => Effect.Effect<Spending, StoreError>
   /** A run's journal, without its first `skip` events. */
   readonly events: (run: string, skip?: number) => Effect.Effect<ReadonlyArray<Event>, StoreError>
   /** At most `limit` events of all runs, or of one session's, after a position. Waits until there is one. */

@@ -13,11 +13,10 @@ import type * as Middleware from "../agent/Middleware.js"
 import { ToolRunner } from "../agent/Toolbox.js"
 import { Models } from "../model/Model.js"
 import * as Thrown from "../run/Thrown.js"
-import type { Delegate } from "../runtime/start/Launcher.js"
 import type * as RuntimeLayer from "../session/RuntimeLayer.js"
 import { Subagents } from "../session/Subagents.js"
+import type * as Tenants from "../session/Tenants.js"
 import * as Memory from "../store/Memory.js"
-import type { Durable } from "../workers/Durable.js"
 import { StepObserver } from "../workers/Orchestrator.js"
 import * as Evidence from "./guarantees/Evidence.js"
 import * as Guarantees from "./guarantees/Guarantees.js"
@@ -30,6 +29,7 @@ import { Hosts } from "./internal/Hosts.js"
 import * as Moments from "./internal/Moments.js"
 import * as Timeline from "./internal/Timeline.js"
 import * as Watched from "./internal/Watched.js"
+import * as WatchedTenants from "./internal/WatchedTenants.js"
 import { Witness } from "./internal/Witness.js"
 import { START, World } from "./internal/World.js"
 import * as Scenario from "./Scenario.js"
@@ -42,8 +42,9 @@ export interface Options<
   Agents extends ReadonlyArray<Agent.Any>,
   A,
   E,
-  M extends Middleware.Middleware<unknown> = Middleware.Middleware
-> extends RuntimeLayer.Options<Agents, M>,
+  M extends Middleware.Middleware<unknown> = Middleware.Middleware,
+  L extends Tenants.Lookup = Tenants.None
+> extends RuntimeLayer.Options<Agents, M, L>,
     ScriptedModel.Options {
   readonly model: ScriptedModel.Script
   /** Default: no faults. */
@@ -57,10 +58,12 @@ export interface Options<
 }
 
 /** The services that the program and the agents need, without those that the simulation provides. */
-export type Requirements<Agents extends ReadonlyArray<Agent.Any>, R, M = never> =
-  | Exclude<R, Subagents | Scope.Scope>
-  | Exclude<Agent.Requirements<Agents[number]>, Delegate | Durable>
-  | Middleware.Requirements<M>
+export type Requirements<
+  Agents extends ReadonlyArray<Agent.Any>,
+  R,
+  M = never,
+  L extends Tenants.Lookup = Tenants.None
+> = Exclude<R, Subagents | Scope.Scope> | RuntimeLayer.Requirements<Agents, M, L>
 
 /** Longer than a slow write takes to store an event. */
 const QUIET_MS = 60_000
@@ -88,11 +91,12 @@ export const simulate = <
   E,
   R,
   const Agents extends ReadonlyArray<Agent.Any>,
-  M extends Middleware.Middleware<unknown> = Middleware.Middleware
+  M extends Middleware.Middleware<unknown> = Middleware.Middleware,
+  L extends Tenants.Lookup = Tenants.None
 >(
   program: Effect.Effect<A, E, R>,
-  options: Options<Agents, NoInfer<A>, NoInfer<E>, M>
-): Effect.Effect<Trace<A, E>, never, Requirements<Agents, R, M>> =>
+  options: Options<Agents, NoInfer<A>, NoInfer<E>, M, L>
+): Effect.Effect<Trace<A, E>, never, Requirements<Agents, R, M, L>> =>
   Effect.gen(function* () {
     const { scenario: { seed, faults } = Scenario.calm, invariants = [], maxSteps = Halting.MAX_STEPS } = options
     const world = new World(seed)
@@ -104,10 +108,11 @@ export const simulate = <
     const atMoment = faults.filter((fault) => "events" in fault)
     const freezes = faults.some(({ _tag }) => _tag === "Freeze")
 
-    const { models, requests } = FaultyModel.make(options.model, options, inModel, witness)
+    const { models, requests, watch } = FaultyModel.make(options.model, options, inModel, witness)
+    const sessions = options.sessions && WatchedTenants.make(options.sessions, watch, witness)
     const deliveryFails = FaultyStore.deliveries(inDelivery, witness)
     const database = yield* Memory.database
-    const runtime = (yield* Effect.runtime<Requirements<Agents, R, M>>()).pipe(
+    const runtime = (yield* Effect.runtime<Requirements<Agents, R, M, L>>()).pipe(
       Runtime.provideService(Models, models),
       Runtime.provideService(ToolRunner, FaultyTools.make(inTool, witness)),
       Runtime.provideService(StepObserver, (run, { key, idempotent }) => {
@@ -120,15 +125,15 @@ export const simulate = <
       Runtime.disableRuntimeFlag(RuntimeFlags.RuntimeMetrics),
       Runtime.setFiberRef(FiberRef.currentLoggers, HashSet.make(loggerFor(witness)))
     )
-    const hosts = new Hosts<A, E, Requirements<Agents, R, M>>(
+    const hosts = new Hosts<A, E, Requirements<Agents, R, M, L>>(
       {
         runtime,
         database,
         spoil: FaultyStore.make(inStore, deliveryFails, witness),
         watch: (service) => Watched.make(service, deliveryFails, witness),
-        layer: Subagents.layer(options),
+        layer: Subagents.layer({ ...options, sessions }),
         // The compiler cannot see that `R` is what was excluded from it together with the rest.
-        program: program as Effect.Effect<A, E, Requirements<Agents, R, M> | Subagents | Scope.Scope>
+        program: program as Effect.Effect<A, E, Requirements<Agents, R, M, L> | Subagents | Scope.Scope>
       },
       witness
     )

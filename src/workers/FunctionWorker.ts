@@ -37,6 +37,7 @@ const work = Effect.fnUntraced(function* (worker: Worker, run: WorkerContext, at
   const orchestrator = new Orchestrator(run, attempt.self)
   const launcher = Launcher.make({
     use: (f) => f(run.asParent),
+    collect: (endings) => children.collect(endings),
     waiting: (wait) => orchestrator.waiting("children", wait)
   })
   const ended = yield* orchestrator.provide(Effect.suspend(() => worker.run(input.right))).pipe(

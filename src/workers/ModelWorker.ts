@@ -17,6 +17,7 @@ import type { Notice } from "../run/Event.js"
 import type { Ending } from "../run/RunRecord.js"
 import type { Attempt, WorkerContext, WorkerKind } from "../runtime/Runtime.js"
 import * as Checks from "../runtime/start/Checks.js"
+import * as Lineup from "../runtime/start/Lineup.js"
 import * as Caps from "../runtime/worker/Caps.js"
 import { inSession, modelsLeft } from "../runtime/worker/Worker.js"
 import type { RunAccess } from "../tools/Invocation.js"
@@ -87,12 +88,13 @@ class RunLoopContext implements LoopContext {
     this.retryState = attempt.retryState
   }
 
-  cleared({ provider }: Model): Effect.Effect<void> {
+  cleared(model: Model): Effect.Effect<void> {
     const { asParent, slots, journal } = this.run
-    const counted = asParent.children.session.budget.recount(journal.stored)
-    const cooldown = asParent.runtime.providers.cooldown(provider)
+    const counted = Caps.recount(this.run)
+    const cooldown = Lineup.cooldownOf(asParent, model)
     if (!cooldown.isOn) return counted
-    return Effect.zipRight(slots.coolingDown(provider, cooldown.until, cooldown.wait(journal.state.retries)), counted)
+    const wait = cooldown.wait(journal.state.retries)
+    return Effect.zipRight(slots.coolingDown(model.provider, cooldown.until, wait), counted)
   }
 
   overspent(): Origin | undefined {

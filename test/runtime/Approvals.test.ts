@@ -77,7 +77,11 @@ it.live("the port can say who decided and why", () => {
   return virtual(setup, function* ({ session }) {
     const { id } = yield* session.run("work", "go")
     expect([ran, yield* eventsOf(session, id, "ApprovalDecided")]).toMatchObject([[], [decision]])
-  }).pipe(Effect.provideService(Approvals, () => Effect.succeed(decision)))
+  }).pipe(
+    Effect.provideService(Approvals, (_, note) =>
+      Effect.sync(() => note({ by: "on-call", reason: "Frozen." }) ?? false)
+    )
+  )
 })
 
 /** Asks at once, is deployed anew after 6 hours and `downMs`, and gives what `then` makes of the request. */

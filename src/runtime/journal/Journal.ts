@@ -52,6 +52,7 @@ export class Journal implements LoopContext.Journal {
   /** The transcript. While that is unloaded: how many stored events it had folded, and what has been recorded since. */
   private folded: Transcript | { readonly stored: number; readonly since: Array<Event> } = new Transcript()
   private listener: Listener | undefined
+  private budget: string | undefined
   private isFrozen = false
   private events: Array<Event> = []
   private deliver: Array<Ending> = []
@@ -133,6 +134,7 @@ export class Journal implements LoopContext.Journal {
     const { cause } = this.state
     // A round that was cut off is carried on, and its parent needs only the ending that comes of that.
     if (event._tag === "Resumed" && cause !== null && Cause.isCutOff(cause)) this.collect.push(endingId(this.state))
+    if (event._tag === "Budgeted") this.budget = event.key
     if ("notices" in event) for (const { ending } of event.notices ?? []) this.collect.push(ending)
     this.state = RunState.apply(this.state, event)
     if (this.folded instanceof Transcript) this.folded.apply(event)
@@ -218,7 +220,7 @@ export class Journal implements LoopContext.Journal {
     this.writing = waiters
     this.dirty = false
     return {
-      append: { epoch, expectedSeq: seq, events, state, deliver, collect, release: this.released },
+      append: { epoch, expectedSeq: seq, events, state, deliver, collect, release: this.released, budget: this.budget },
       settle: (failure) => {
         this.writing = undefined
         this.failure = failure

@@ -21,17 +21,22 @@ export interface ApprovalRequest extends PendingApproval {
 
 /**
  * The port through which a host asks a person. It is interrupted if the answer comes from a handle first, or the time
- * runs out. By default it waits for one of those.
+ * runs out. By default it waits for one of those. Before it answers, it may `note` who decides and why.
  */
 export class Approvals extends Context.Reference<Approvals>()("effect-subagents/Approvals", {
-  defaultValue: (): ((request: ApprovalRequest) => Effect.Effect<boolean | Decision>) => () => Effect.never
+  defaultValue: (): ((request: ApprovalRequest, note?: (note: Note) => void) => Effect.Effect<boolean>) => () =>
+    Effect.never
 }) {}
 
-/** An answer to a request, with who gave it and why. */
-export interface Decision {
-  readonly approved: boolean
+/** Who decided on a request, and why. */
+export interface Note {
   readonly by?: string | undefined
   readonly reason?: string | undefined
+}
+
+/** An answer to a request. */
+export interface Decision extends Note {
+  readonly approved: boolean
 }
 
 type Decided = Pick<EventOf<"ApprovalDecided">, "approved" | "reason">
@@ -101,10 +106,11 @@ export class PendingApprovals {
           if (this.waiting.has(id)) this.settle(id, { approved: false, reason })
         })
 
+      let note: Note = {}
       const person = Effect.flatMap(journal.stored, () =>
-        askPerson({ id, run, session, agent: agent.name, tool, input })
+        askPerson({ id, run, session, agent: agent.name, tool, input }, (given) => void (note = given))
       ).pipe(
-        Effect.map((answer) => this.decide(id, decisionOf(answer))),
+        Effect.map((answer) => this.decide(id, { ...note, ...decisionOf(answer) })),
         // Its type has no failure, but a port in JavaScript may have one.
         Effect.orDie,
         Effect.catchAllDefect((defect) =>

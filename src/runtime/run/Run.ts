@@ -22,6 +22,7 @@ import * as Placement from "../Placement.js"
 import type { LiveRun, Parent, RunResources as Resources, Runtime, WorkerContext, WorkerKind } from "../Runtime.js"
 import * as Lineup from "../start/Lineup.js"
 import { Telemetry } from "../telemetry/Telemetry.js"
+import * as Caps from "../worker/Caps.js"
 import { Worker, type Message as WorkerMessage } from "../worker/Worker.js"
 import { type Decision, PendingApprovals } from "./Approvals.js"
 import type { ChildEnded } from "./Children.js"
@@ -77,6 +78,10 @@ export class Run implements LiveRun, WorkerContext {
   static unsafeStart(above: Parent, start: Start): Run {
     const run = new Run(above, start)
     above.children.started(start.journal.state)
+    const { tenant } = above
+    tenant.retain()
+    if (tenant.budget !== undefined && start.journal.state.model !== null)
+      start.journal.record({ _tag: "Budgeted", key: tenant.budget.key })
     // A coding agent's request ends with its process.
     if (start.journal.transcript.approvals.length > 0 && run.kind.usesModel) run.approvals.reopen()
     const halted = above.runtime.halt?.queued(start.journal.state)
@@ -262,8 +267,7 @@ export class Run implements LiveRun, WorkerContext {
     }
     if (event._tag === "ModelReplied" || event._tag === "ModelFailed") {
       const spending = { tokens: Usage.tokens(event.usage), costUsd: event.usage.costUsd ?? 0 }
-      this.above.children.session.budget.charge(spending)
-      this.runtime.budget.charge(spending)
+      for (const budget of Caps.budgetsOf(this.above)) budget.charge(spending)
     }
     // A worker that waits for its children wakes for a steer too.
     if (event._tag === "Steered") this.parent?.children.changed()
@@ -372,6 +376,7 @@ export class Run implements LiveRun, WorkerContext {
     this.slots.release()
     this.ownWaits?.clear()
     this.stopListening?.()
+    above.tenant.release()
     return Effect.map(
       Finalize.store(runtime, journal, () => runtime.registry.remove(this)),
       () => {

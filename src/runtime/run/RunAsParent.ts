@@ -3,7 +3,7 @@ import type * as Agent from "../../agent/Agent.js"
 import type { Ceiling } from "../../run/Event.js"
 import type { Journal } from "../journal/Journal.js"
 import * as Placement from "../Placement.js"
-import type { Parent, Runtime } from "../Runtime.js"
+import type { Parent, Runtime, Tenant } from "../Runtime.js"
 import { Children, type Owner } from "./Children.js"
 
 /** What the children of a run take from it. Its model and its worktree may change, so they are read from its journal. */
@@ -15,6 +15,7 @@ export class RunAsParent implements Parent {
   readonly delegates: ReadonlyArray<Agent.Any<never>>
   readonly ceiling: Ceiling
   readonly services: Context.Context<never>
+  readonly tenant: Tenant
   readonly site: Placement.Site
   private readonly inheritedModel: string | undefined
   /** A child may be resumed while this run is parked, and has no transcript in memory. */
@@ -33,9 +34,10 @@ export class RunAsParent implements Parent {
     this.children = new Children(runtime.store, above.children.session, actor)
     this.id = state.id
     this.depth = state.depth
-    this.delegates = delegates.flatMap((name) => runtime.config.agents.get(name) ?? [])
+    this.delegates = delegates.flatMap((name) => above.tenant.agents.get(name) ?? [])
     this.ceiling = state.ceiling
     this.services = above.services
+    this.tenant = above.tenant
     this.site = Placement.below(state)
     this.inheritedModel = above.model
     this.guardedAtStart = journal.isLoaded ? journal.transcript.brief.guarded : undefined

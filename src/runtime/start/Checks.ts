@@ -12,7 +12,8 @@ import * as Template from "../../agent/Template.js"
 import type { Event } from "../../run/Event.js"
 import type { StoreError } from "../../store/Store.js"
 import * as Digest from "../../tools/Digest.js"
-import type { Parent, Runtime } from "../Runtime.js"
+import * as Config from "../Config.js"
+import type { Parent, Runtime, Tenant } from "../Runtime.js"
 import type * as Lineup from "./Lineup.js"
 
 // The checks that a launch and a resume share.
@@ -31,16 +32,23 @@ export const requestOf = (
   delegated: launch.byModel || parent.id !== null,
   ceiling: parent.ceiling,
   session: parent.children.session.budget,
+  shared: parent.tenant.budget,
   process: parent.runtime.budget
 })
 
 /** An agent, and then every other that its launch can lead to. */
-export const reachable = ({ config }: Runtime, agent: Agent.Any): ReadonlyArray<Agent.Any> => {
+export const reachable = (agents: Tenant["agents"], agent: Agent.Any): ReadonlyArray<Agent.Any> => {
   const found = new Set([agent])
   for (const { delegates, delegation } of found) {
-    for (const name of delegation === "off" ? [] : delegates) found.add(config.agents.get(name) ?? agent)
+    for (const name of delegation === "off" ? [] : delegates) found.add(agents.get(name) ?? agent)
   }
   return [...found]
+}
+
+/** Refuses an agent that leads to a delegate which neither the Layer nor its session defines. */
+export const delegates = ({ runtime, tenant: { agents } }: Parent, agent: Agent.Any): Effect.Effect<void, Refused> => {
+  const problem = runtime.config.hasTenants ? Config.unknownDelegate(reachable(agents, agent), agents) : undefined
+  return problem === undefined ? Effect.void : Policy.refusal(agent, "unknown-agent", problem)
 }
 
 /** Refuses, or warns of, each entry of `approve` that matches no tool. A toolset's tools are known once it is `opened`. */

@@ -65,6 +65,7 @@ export const plan: (parent: Parent, launch: Launch) => Effect.Effect<Plan, Refus
       : undefined
 
     yield* Checks.approve(runtime, agent)
+    yield* Checks.delegates(parent, agent)
     if (parent.id === null) yield* Checks.unchanged(parent, agent)
 
     const guarded = { ...parent.guarded }
@@ -93,13 +94,15 @@ export const plan: (parent: Parent, launch: Launch) => Effect.Effect<Plan, Refus
     }
     const { name, lineup } =
       asked === undefined ? { name: ownModel, lineup: [] } : yield* Lineup.resolve(parent, agent, asked)
+    const { budget } = parent.tenant
+    if (budget) yield* Effect.mapError(budget.refresh, ({ message }) => new Refused({ reason: "store", message }))
     const refused = admit(parent, launch, lineup)
     if (refused !== undefined) return yield* refused
     yield* Checks.worker(parent, agent, Checks.requestOf(parent, launch, lineup))
     yield* Checks.warnOfItems(runtime, agent, assignments)
     yield* Isolation.check(runtime, agent, assignments)
     if (parent.id === null) {
-      const agents = Checks.reachable(runtime, agent)
+      const agents = Checks.reachable(parent.tenant.agents, agent)
       yield* Isolation.warnOfUncommitted(runtime, agents, briefings)
       if (agents.length > 1) yield* Lineup.warnOfDelegates(parent, agents.slice(1), name ?? undefined)
     }

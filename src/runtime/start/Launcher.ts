@@ -98,7 +98,9 @@ export type Need = "counts" | "children"
 
 /** How a launcher reaches its parent, which for a named session may have left memory. */
 export interface Access {
-  use<A, E>(f: (parent: Parent) => Effect.Effect<A, E>, need: Need): Effect.Effect<A, E | StoreError>
+  use<A, E>(f: (parent: Parent) => Effect.Effect<A, E>, need: Need): Effect.Effect<A, E | StoreError | Refused>
+  /** Takes these endings out of the parent's inbox. */
+  collect(endings: ReadonlyArray<string>, need: Need): Effect.Effect<void, StoreError>
   /** Wraps every wait for children. */
   waiting<A, E>(wait: Effect.Effect<A, E>): Effect.Effect<A, E>
 }
@@ -112,10 +114,14 @@ type Assign = (agent: Any) => Either.Either<ReadonlyArray<Assignment>, Refused>
 
 const registered = (parent: Parent, target: Any | string): Either.Either<Any<never>, Refused> => {
   const name = Predicate.isString(target) ? target : target.name
-  const agent = parent.runtime.config.agents.get(name)
+  const agent = parent.tenant.agents.get(name)
   if (agent !== undefined && (agent === target || name === target)) return Either.right(agent)
   if (Predicate.isString(target)) return Policy.agentNamed(name, parent.delegates)
-  return Either.left(Policy.refusal(target, "unknown-agent", "it is not one of the `agents` of Subagents.layer"))
+  const problem =
+    agent === parent.runtime.config.agents.get(name)
+      ? "it is not one of the `agents` of Subagents.layer"
+      : "the session has another agent of that name. Launch it by its name, or have `sessions` give this very object"
+  return Either.left(Policy.refusal(target, "unknown-agent", problem))
 }
 
 const keyed = (
@@ -215,7 +221,7 @@ export const make = (access: Access): Launcher => {
       const ids = endings.map(({ id }) => id)
       // A session that has left memory since must read its inbox again.
       const need = parent.children.isClosed ? "children" : "counts"
-      return Effect.ignore(access.use((now) => now.children.collect(ids), need))
+      return Effect.ignore(access.collect(ids, need))
     }
     // The signatures of `Launcher` tie `Result` and `Failure` to this agent.
     const decode = {

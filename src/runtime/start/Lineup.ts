@@ -2,6 +2,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Redacted from "effect/Redacted"
+import type { Cooldown } from "../../admission/Cooldown.js"
 import * as Policy from "../../admission/Policy.js"
 import type { Refused } from "../../admission/Refused.js"
 import * as Agent from "../../agent/Agent.js"
@@ -18,6 +19,10 @@ export type Lineup = ReadonlyArray<Model>
 /** The models of a session: its own if it has any, else the Layer's. */
 export const modelsOf = ({ runtime, services }: Parent): Context.Tag.Service<Models> =>
   Option.getOrElse(Context.getOption(services, Models), () => runtime.providers.models)
+
+/** The cool-down that one of those models is under. */
+export const cooldownOf = (parent: Parent, model: Model): Cooldown =>
+  parent.runtime.providers.cooldowns.of(modelsOf(parent), model)
 
 /** The keys of the session's models and the Layer's. */
 export const keysOf = (parent: Parent): ReadonlyArray<Redacted.Redacted> => [

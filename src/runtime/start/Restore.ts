@@ -58,7 +58,7 @@ const LOOK_AGAIN = "250 millis"
 /** Finds the agent and the models of a stored run, or the model that is `asked` for, and checks that they may work. */
 const equip = Effect.fnUntraced(function* ({ parent, row }: Candidate, events: ReadonlyArray<Event>, asked?: string) {
   const { state } = row
-  const agent = parent.runtime.config.agents.get(state.agent)
+  const agent = parent.tenant.agents.get(state.agent)
   if (agent === undefined) return yield* refusal(state, `its agent "${state.agent}" is not known here`)
   const current = state.model === parent.runtime.kindOf(agent).ownModel ? null : state.model
   if (asked !== undefined && current === null) {
@@ -120,7 +120,7 @@ const prepareResume: (candidate: Candidate, terms: Terms) => Effect.Effect<Claim
     const { fresh, unfinished, named } = terms
     if (cause === null) return yield* refusal(state, "it is still live")
     const events = yield* runtime.store.events(state.id)
-    const inherits = state.model !== null && runtime.config.agents.get(state.agent)?.model === "inherit"
+    const inherits = state.model !== null && parent.tenant.agents.get(state.agent)?.model === "inherit"
     const asked = named ? terms.model : terms.model && inherits ? parent.model : undefined
     const { agent, lineup, kind, model } = yield* equip(candidate, events, asked)
     const refused = named ? undefined : againstRecovery({ state, events, kind })

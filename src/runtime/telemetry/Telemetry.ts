@@ -205,6 +205,7 @@ export class Telemetry {
       case "InputsChanged":
       case "Taken":
       case "Masked":
+      case "Budgeted":
       case "Abandoned":
       case "Resumed":
         return

@@ -13,7 +13,7 @@ import { forgetTurn, KIND, type RetryState, type TurnFailure } from "../../agent
 import * as Window from "../../agent/Window.js"
 import type { Attempt, WorkerContext } from "../Runtime.js"
 import type { Input } from "../run/Lifecycle.js"
-import type { Lineup } from "../start/Lineup.js"
+import { cooldownOf, type Lineup } from "../start/Lineup.js"
 import * as Acceptance from "./Acceptance.js"
 import * as GuardedFiles from "./GuardedFiles.js"
 import * as Restarts from "./Restarts.js"
@@ -154,8 +154,7 @@ export class Worker {
     if (reason?._tag === "ModelFailure") {
       if (kind === KIND.context) retryState.refusedSize = journal.transcript.size
       const isShared = reason.kind === "rate-limit" || reason.kind === "overloaded" || reason.retryAfterMs !== undefined
-      if (isShared && model !== undefined)
-        run.asParent.runtime.providers.cooldown(model.provider).pause(reason.retryAfterMs || delayMs)
+      if (isShared && model !== undefined) cooldownOf(run.asParent, model).pause(reason.retryAfterMs || delayMs)
     }
     const stall = reason?._tag === "Stall" && { phase: reason.phase, silentMs: reason.silentMs }
     journal.record({ _tag: "Retrying", reason: kind, message, attempt: count, delayMs, ...stall })

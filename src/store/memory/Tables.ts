@@ -1,5 +1,6 @@
 import type { Event } from "../../run/Event.js"
 import type { RunState } from "../../run/RunState.js"
+import type { Spending } from "../../run/Usage.js"
 import * as Rules from "../Rules.js"
 import type { Append, Entry, Filter, Posted, Row } from "../Store.js"
 import { Inbox } from "./Inbox.js"
@@ -40,6 +41,7 @@ export class Tables {
   private readonly live = new Set<Run>()
   private readonly bySession = new Index<string, Run>()
   private readonly byParent = new Index<string | null, Run>()
+  private readonly budgets = new Map<string, Spending>()
   private log: Array<Entry> = []
   private commands: Array<Posted> = []
   private lastOrdinal = 0
@@ -85,6 +87,14 @@ export class Tables {
     }
     for (const ending of append.deliver) this.inbox.deliver(ending, state)
     this.inbox.collect(append.collect)
+    const charge = Rules.chargeOf(append)
+    if (charge === undefined) return
+    const { tokens, costUsd } = this.spent(charge.key)
+    this.budgets.set(charge.key, { tokens: tokens + charge.tokens, costUsd: costUsd + charge.costUsd })
+  }
+
+  spent(budget: string): Spending {
+    return this.budgets.get(budget) ?? { tokens: 0, costUsd: 0 }
   }
 
   row(id: string): Row | undefined {
@@ -218,6 +228,7 @@ export class Tables {
     this.commands = []
     this.inbox.clear()
     this.values.clear()
+    this.budgets.clear()
     this.waiters.wakeAll()
   }
 

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { StoreError } from "../Store.js"
+import { BUDGETS } from "./Budgets.js"
 import type { Database } from "./Database.js"
 import * as Failure from "./Failure.js"
 import { ROUTINES, WRITE_LOCK } from "./Routines.js"
@@ -7,7 +8,7 @@ import { SHARED_TEXTS } from "./SharedTexts.js"
 import { TABLES } from "./Tables.js"
 
 /** A store's version is how many of these it has had. Add to the end, and never change one that was released. */
-export const MIGRATIONS: ReadonlyArray<string> = [TABLES + ROUTINES, SHARED_TEXTS]
+export const MIGRATIONS: ReadonlyArray<string> = [TABLES + ROUTINES, BUDGETS + SHARED_TEXTS]
 
 const FIRST_ANSWER = "5 seconds"
 

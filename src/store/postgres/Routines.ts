@@ -228,6 +228,7 @@ export interface Answers {
   readonly renew: null
   readonly append: ReadonlyArray<string>
   readonly append_texts: ReadonlyArray<string>
+  readonly append_charges: ReadonlyArray<string>
   readonly collect: null
   readonly post: boolean
   readonly take: ReadonlyArray<number>

@@ -1,4 +1,4 @@
-/** What format 2 adds: large texts that are stored once, and go with the last run that uses them. */
+/** The part of format 2 that stores large texts once. They go with the last run that uses them. */
 export const SHARED_TEXTS: string = `
 CREATE TABLE texts (hash text COLLATE "C" PRIMARY KEY, body text NOT NULL);
 CREATE TABLE text_uses (run bigint NOT NULL, hash text COLLATE "C" NOT NULL, PRIMARY KEY (run, hash));
@@ -37,7 +37,7 @@ CREATE FUNCTION purge(me text, input jsonb) RETURNS jsonb LANGUAGE plpgsql SET l
 DECLARE
   held jsonb := purge_runs(me, input);
 BEGIN
-  IF held = '[]' THEN TRUNCATE texts, text_uses; END IF;
+  IF held = '[]' THEN TRUNCATE texts, text_uses, budgets; END IF;
   RETURN held;
 END $$;
 `

@@ -11,10 +11,11 @@ import type { Owner } from "./Owner.js"
 const { escapeText, unescapeText } = Codec
 
 /** An append as the routine of that name takes it. */
-const encode = (append: Append, texts: Texts.Outgoing): object => {
+const encode = (append: Append, texts: Texts.Outgoing): Record<string, unknown> => {
   const { endings, ...columns } = Codec.encodeAppend(append, texts)
   const { state } = append
   const { session, parent } = state
+  const charge = Rules.chargeOf(append)
   return {
     id: escapeText(state.id),
     session: escapeText(session),
@@ -31,6 +32,7 @@ const encode = (append: Append, texts: Texts.Outgoing): object => {
     release: append.release === true,
     ends: Rules.endsRound(append),
     ...columns,
+    charge: charge && { ...charge, key: escapeText(charge.key) },
     recipient: Codec.address(Rules.recipientOf(state)),
     deliver: endings.map(({ id, body }) => ({ id: escapeText(id), body })),
     collect: append.collect.map(escapeText)
@@ -56,8 +58,11 @@ export const make = (db: Database, { write, rollCall }: Owner): Writes => {
         catch: (error) => Rules.notJson(db.name, error)
       })
       const texts = Object.fromEntries(Array.from(outgoing.byHash, ([hash, text]) => [hash, escapeText(text)]))
+      const hasCharges = batch.some(({ charge }) => charge !== undefined)
       const fenced =
-        outgoing.byHash.size === 0 ? write("append", batch) : write("append_texts", { appends: batch, texts })
+        outgoing.byHash.size === 0 && !hasCharges
+          ? write("append", batch)
+          : write(hasCharges ? "append_charges" : "append_texts", { appends: batch, texts })
       return new Set((yield* fenced).map(unescapeText))
     }),
     collect: (endings) =>

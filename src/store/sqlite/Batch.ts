@@ -38,6 +38,7 @@ interface Plan {
   readonly tasks: Array<Tuple>
   readonly events: Array<Tuple>
   readonly uses: Array<readonly [run: number, hash: string]>
+  readonly charges: Array<Tuple>
   readonly ended: Array<number>
   readonly collected: Array<string>
   readonly delivered: Map<string, Tuple>
@@ -51,6 +52,7 @@ const plan = (batch: Batch["appends"], stored: ReadonlyArray<Head>, lastOrdinal:
     tasks: [],
     events: [],
     uses: [],
+    charges: [],
     ended: [],
     collected: [],
     delivered: new Map()
@@ -71,6 +73,8 @@ const plan = (batch: Batch["appends"], stored: ReadonlyArray<Head>, lastOrdinal:
     changes.runs.set(ordinal, [ordinal, id, ...family, cause === null ? 1 : 0, seq, epoch, owner, state])
     if (head === undefined) changes.tasks.push([ordinal, task])
     for (const hash of uses) changes.uses.push([ordinal, hash])
+    const charge = Rules.chargeOf(append)
+    if (charge !== undefined) changes.charges.push([Codec.escapeText(charge.key), charge.tokens, charge.costUsd])
     if (Rules.endsRound(append)) changes.ended.push(ordinal)
     for (const { id: ending, body } of endings) {
       if (changes.delivered.has(ending)) continue
@@ -117,6 +121,11 @@ const upsertRuns = inserter(
 const insertTasks = inserter(2, (values) => `INSERT INTO tasks (run, body) VALUES ${values}`)
 const insertEvents = inserter(3, (values) => `INSERT INTO events (run, seq, body) VALUES ${values}`)
 const insertUses = inserter(2, (values) => `INSERT OR IGNORE INTO text_uses (run, hash) VALUES ${values}`)
+const addCharges = inserter(
+  3,
+  (values) => `INSERT INTO budgets (key, tokens, cost) VALUES ${values}
+    ON CONFLICT (key) DO UPDATE SET tokens = tokens + excluded.tokens, cost = cost + excluded.cost`
+)
 const insertEndings = inserter(
   4,
   (values) => `INSERT INTO endings (id, run, recipient, body) VALUES ${values} ON CONFLICT (id) DO NOTHING`
@@ -154,6 +163,7 @@ export const write: (db: Database, batch: Batch, owner: string) => Work<Readonly
     yield* insertTasks(db, changes.tasks)
     yield* insertEvents(db, changes.events)
     if (changes.uses.length > 0) yield* insertTexts(db, changes.uses, texts)
+    if (changes.charges.length > 0) yield* addCharges(db, changes.charges)
     if (changes.ended.length > 0) {
       const ended = JSON.stringify(changes.ended)
       yield* db.query("DELETE FROM commands WHERE run IN (SELECT value FROM json_each(?))", [ended])

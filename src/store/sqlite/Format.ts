@@ -53,6 +53,7 @@ export const MIGRATIONS: ReadonlyArray<Migration> = [
     "CREATE TABLE texts (hash TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT",
     "CREATE TABLE text_uses (run INTEGER NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (run, hash)) STRICT, WITHOUT ROWID",
     "CREATE INDEX uses_by_text ON text_uses (hash)",
+    "CREATE TABLE budgets (key TEXT PRIMARY KEY, tokens REAL NOT NULL, cost REAL NOT NULL) STRICT",
     // A run enters it once, as it ends, so it costs the appends nothing.
     `CREATE INDEX spending ON runs (
       session, state ->> 'agent', state ->> 'delegated', state ->> '$.spent.tokens', state ->> '$.spent.costUsd'

@@ -70,7 +70,7 @@ function* failuresDoNotRepeat({ name, agent: { settings }, rounds }: Subject): I
 }
 
 /** Judged between transactions, because the events of one have no order across runs. */
-function* sessionCapsHold({ subjects, witness, limits, processLimits }: Evidence): Iterable<string> {
+function* sessionCapsHold({ subjects, witness, processLimits }: Evidence): Iterable<string> {
   const spent = new Map<Subject, Spent>()
   const working = new Set<Subject>()
   const writes = new Map<number, Array<readonly [Subject, Event]>>()
@@ -83,12 +83,12 @@ function* sessionCapsHold({ subjects, witness, limits, processLimits }: Evidence
     const sum = (key: keyof Spent): number => own.reduce((total, each) => total + each[key], 0)
     return { turns: 0, tokens: sum("tokens"), costUsd: sum("costUsd") }
   }
-  const isCapped = limits.maxTokens < Infinity || limits.maxCostUsd < Infinity
 
   for (const entries of writes.values()) {
     const isRefilled = entries.some(([, event]) => event._tag === "Resumed")
-    for (const [{ name, state }, { _tag }] of isCapped && !isRefilled ? entries : []) {
-      if (_tag === "ModelCalled" && isOver(totalOf(state.session), limits)) {
+    for (const [{ name, state, limits }, { _tag }] of isRefilled ? [] : entries) {
+      const isCapped = limits.maxTokens < Infinity || limits.maxCostUsd < Infinity
+      if (_tag === "ModelCalled" && isCapped && isOver(totalOf(state.session), limits)) {
         yield `${name} called its model with the session's tokens or money used up.`
       }
     }
@@ -104,10 +104,34 @@ function* sessionCapsHold({ subjects, witness, limits, processLimits }: Evidence
       const inSession = [...working].filter(({ state }) => state.session === subject.state.session)
       const isCrowded =
         working.size > processLimits.maxParallel ||
-        inSession.length > limits.maxParallel ||
+        inSession.length > subject.limits.maxParallel ||
         inSession.filter(({ agent }) => agent === subject.agent).length > subject.agent.settings.maxParallel
       if (isCrowded) yield `${subject.name} began to work with no slot free.`
     }
+  }
+}
+
+/** A call is made only while the calls that were stored before its run's last one left something of a shared budget. */
+function* budgetsHold({ subjects, witness }: Evidence): Iterable<string> {
+  const totals = new Map<string, Spent>()
+  /** By run: its budget, and whether that was used up when its last call was stored. */
+  const charged = new Map<string, { readonly total: Spent; wasOver: boolean }>()
+  for (const { run, event } of witness.journal) {
+    const subject = subjects.get(run)
+    const caps = witness.tenants.get(subject?.state.session ?? "")?.budget
+    if (subject === undefined || caps === undefined) continue
+    if (event._tag === "Budgeted") {
+      const total = totals.get(event.key) ?? { turns: 0, tokens: 0, costUsd: 0 }
+      totals.set(event.key, total)
+      charged.set(run, { total, wasOver: false })
+    }
+    const own = charged.get(run)
+    if (event._tag === "ModelCalled" && own?.wasOver !== false) {
+      yield `${subject.name} called its model with its shared budget ${own ? "used up" : "left out"}.`
+    }
+    if (own === undefined || !("usage" in event || event._tag === "Budgeted")) continue
+    spend(own.total, event)
+    own.wasOver = isOver(own.total, { maxTokens: caps.maxTokens ?? Infinity, maxCostUsd: caps.maxCostUsd ?? Infinity })
   }
 }
 
@@ -117,6 +141,7 @@ export const boundedWaste: Check = function* (evidence) {
     yield* ownCapsHold(subject)
     yield* failuresDoNotRepeat(subject)
   }
+  yield* budgetsHold(evidence)
   // A failed write is stored late, so the journal's order is then not the order of what happened.
   if (!evidence.witness.saw("FailedWrite")) yield* sessionCapsHold(evidence)
 }

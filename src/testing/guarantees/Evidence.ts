@@ -1,8 +1,11 @@
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import * as Limits from "../../admission/Limits.js"
 import type * as Agent from "../../agent/Agent.js"
 import type { Middleware } from "../../agent/Middleware.js"
 import type { Aliases } from "../../model/Alias.js"
+import { Models } from "../../model/Model.js"
 import type { Event, EventOf } from "../../run/Event.js"
 import type { Ending, RunRecord } from "../../run/RunRecord.js"
 import * as RunState from "../../run/RunState.js"
@@ -28,6 +31,10 @@ export interface Subject {
   readonly name: string
   readonly state: RunState.RunState
   readonly agent: Agent.Any
+  /** Its session's. */
+  readonly limits: Limits.Limits
+  /** Whether its model may have a price. */
+  readonly priced: boolean
   readonly events: ReadonlyArray<Event>
   readonly rounds: ReadonlyArray<Round>
 }
@@ -40,10 +47,8 @@ export interface Evidence {
   readonly undelivered: ReadonlyArray<Ending>
   /** An event's place in the order of all that was stored. */
   readonly position: (event: Event) => number
-  readonly limits: Limits.Limits
   readonly processLimits: Limits.Limits
   readonly aliases: Aliases
-  readonly priced: boolean
   /** The Layer's. */
   readonly middleware: Middleware<unknown> | undefined
   /** Fibers that outlived their host. */
@@ -78,7 +83,7 @@ const roundsOf = (run: string, events: ReadonlyArray<Event>): ReadonlyArray<Roun
 export const gather = (
   database: Database,
   witness: Witness,
-  options: RuntimeLayer.Options<ReadonlyArray<Agent.Any>, Middleware<unknown>> & ScriptedModel.Options,
+  options: RuntimeLayer.AnyOptions & ScriptedModel.Options,
   leftovers: number
 ): Effect.Effect<Omit<Evidence, "isOver">> =>
   Effect.gen(function* () {
@@ -98,9 +103,12 @@ export const gather = (
     const subjects = new Map<string, Subject>()
     for (const [index, run] of runs.entries()) {
       const { id, events } = run
-      const [state, agent] = [states[index], options.agents.find(({ name }) => name === run.agent)]
-      if (state && agent)
-        subjects.set(id, { name: nameOf(run, runs), state, agent, events, rounds: roundsOf(id, events) })
+      const { agents = [], services = Context.empty(), ...own } = witness.tenants.get(run.session) ?? {}
+      const [state, agent] = [states[index], [...agents, ...options.agents].find(({ name }) => name === run.agent)]
+      if (state === undefined || agent === undefined) continue
+      const limits = Limits.make(Limits.make(Limits.SESSION, options.limits), own.limits)
+      const priced = options.price !== undefined || Option.isSome(Context.getOption(services, Models))
+      subjects.set(id, { name: nameOf(run, runs), state, agent, limits, priced, events, rounds: roundsOf(id, events) })
     }
     const positions = new Map(witness.journal.map(({ event }, position) => [event, position]))
     return {
@@ -109,10 +117,8 @@ export const gather = (
       subjects,
       undelivered: yield* store.inbox(),
       position: (event: Event) => positions.get(event) ?? Infinity,
-      limits: Limits.make(Limits.SESSION, options.limits),
       processLimits: Limits.make(Limits.NONE, options.processLimits),
       aliases: options.aliases ?? {},
-      priced: options.price !== undefined,
       middleware: options.middleware,
       leftovers
     }

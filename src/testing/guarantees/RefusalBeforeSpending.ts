@@ -7,9 +7,9 @@ const modelAfter = (event: Event): ReadonlyArray<string> =>
 
 /** The rule that a launch broke, given the launches of its session up to and with it. */
 const brokenBy = (
-  { state, agent, events }: Subject,
+  { state, agent, events, limits, priced }: Subject,
   launches: ReadonlyArray<Subject>,
-  { subjects, limits, processLimits, aliases, priced }: Evidence
+  { subjects, processLimits, aliases }: Evidence
 ): string | undefined => {
   const parent = subjects.get(state.parent ?? "")
   const depth = parent === undefined ? Number(agent.role !== "coordinator") : parent.state.depth + 1

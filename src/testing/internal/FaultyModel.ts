@@ -1,4 +1,3 @@
-import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { REPORT_OUTCOME } from "../../agent/Handoff.js"
 import type { Model, Models } from "../../model/Model.js"
@@ -73,13 +72,13 @@ const spoil = (fault: InModel, steps: Steps, request: ScriptedModel.Request, ann
   }
 }
 
-/** A scripted model with faults in its replies, whose every call is witnessed. */
+/** A scripted model with faults in its replies, whose every call is witnessed. `watch` does only that, to other models. */
 export const make = (
   script: ScriptedModel.Script,
   options: ScriptedModel.Options,
   faults: ReadonlyArray<InModel>,
   witness: Witness
-): Pick<ScriptedModel.ScriptedModel, "models" | "requests"> => {
+): Pick<ScriptedModel.ScriptedModel, "models" | "requests"> & { watch: (others: Models["Type"]) => Models["Type"] } => {
   const { world } = witness
   /** By run: the faults of its coming replies, and the results from before it was led astray. */
   const due = new Map<string, Array<InModel>>()
@@ -108,7 +107,7 @@ export const make = (
   }, options)
 
   const witnessed =
-    (model: Model): Model["call"] =>
+    (model: Model, faults: ReadonlyArray<InModel>): Model["call"] =>
     (request, onProgress) => {
       const { run } = request
       const begin = (): ModelCall => {
@@ -135,12 +134,16 @@ export const make = (
           onProgress(progress)
         })
         const isDefect = due.get(run)?.[0]?._tag === "ModelDefect"
-        return isDefect ? Effect.zipRight(reply, Effect.dieMessage("Injected defect")) : reply
+        return isDefect
+          ? Effect.zipRight(reply, Effect.dieMessage("Injected defect"))
+          : Effect.tap(reply, ({ usage }) => void (call.usage = usage))
       }
       return Effect.acquireUseRelease(Effect.sync(begin), play, (call) => Effect.sync(() => (call.endedAt = world.now)))
     }
 
-  const resolve: Context.Tag.Service<Models>["resolve"] = (name) =>
-    Effect.map(models.resolve(name), (model) => ({ ...model, call: witnessed(model) }))
-  return { models: { ...models, resolve }, requests }
+  const watch = (service: Models["Type"], faults: ReadonlyArray<InModel> = []): Models["Type"] => ({
+    ...service,
+    resolve: (name) => Effect.map(service.resolve(name), (model) => ({ ...model, call: witnessed(model, faults) }))
+  })
+  return { models: watch(models, faults), requests, watch }
 }

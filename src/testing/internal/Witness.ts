@@ -1,6 +1,7 @@
 import type { Progress, Request } from "../../model/Model.js"
 import type { Event } from "../../run/Event.js"
 import type { Usage } from "../../run/Usage.js"
+import type * as Tenants from "../../session/Tenants.js"
 import type { Fault } from "../Fault.js"
 import type { Stored } from "../Trace.js"
 import type { World } from "./World.js"
@@ -58,6 +59,8 @@ export class Witness {
   readonly toolCalls: Array<Activity & { readonly readOnly: boolean }> = []
   /** Each time that the effect of a `Durable.step` began. Its `name` is its key. */
   readonly steps: Array<Activity & { readonly idempotent: boolean }> = []
+  /** What the Layer's `sessions` last gave for each session. */
+  readonly tenants: Map<string, Tenants.Options> = new Map()
   readonly freezes: Array<{ readonly from: number; to: number }> = []
   /** The runs and sessions that a person stopped. */
   readonly interrupted: Set<string> = new Set()

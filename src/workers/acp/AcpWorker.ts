@@ -62,7 +62,7 @@ const takeNews = (run: WorkerContext, { retryState }: Attempt): void => {
 
 const work: (run: WorkerContext, attempt: Attempt, command: string) => Effect.Effect<Conclusion, TurnFailure> =
   Effect.fnUntraced(function* (run, attempt, command) {
-    const { asParent, journal, slots } = run
+    const { journal, slots } = run
     const { transcript } = journal
     let session: Session.Session | undefined
     for (const open of transcript.openCalls) Calls.interrupt(journal, open)
@@ -71,7 +71,7 @@ const work: (run: WorkerContext, attempt: Attempt, command: string) => Effect.Ef
       const conclusion = Caps.pastTurns(run) ?? conclude(run, attempt, session?.written ?? [])
       if (conclusion !== undefined) return conclusion
       yield* slots.acquire
-      yield* asParent.children.session.budget.recount(journal.stored)
+      yield* Caps.recount(run)
       const overspent = Caps.overspent(run)
       if (overspent !== undefined) return overspent
 

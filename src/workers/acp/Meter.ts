@@ -1,6 +1,6 @@
 import type * as Sdk from "@agentclientprotocol/sdk"
 import * as Schema from "effect/Schema"
-import type { Spending } from "../../admission/Budget.js"
+import type { Spending } from "../../run/Usage.js"
 import * as Usage from "../../run/Usage.js"
 
 const Count = Schema.NonNegativeInt
