@@ -126,6 +126,7 @@ const compiles = (project) => {
 const runsTheExamples = (project) => {
   const programs = fs.readdirSync(path.join(project, "examples/out")).map((name) => `examples/out/${name}/main.js`)
   for (const program of programs) if (fs.existsSync(path.join(project, program))) run(project, ["node", program])
+  run(project, ["node", "examples/out/http-service/property.js"])
 }
 
 const ACCEPTANCE = [
@@ -135,6 +136,7 @@ const ACCEPTANCE = [
   "missions",
   "hosts",
   "clients",
+  "services",
   "providers",
   "guarantees",
   "tools",

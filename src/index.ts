@@ -53,6 +53,7 @@ export { Ending, type PendingApproval, type Phase, RunRecord } from "./run/RunRe
 /** Tokens and money. */
 export * as Usage from "./run/Usage.js"
 export { NotDelivered, RunNotFound, type Unreachable } from "./runtime/Control.js"
+export type { Delta } from "./runtime/deltas/Cursor.js"
 export type { Ended, Handle } from "./runtime/Handle.js"
 export { type ApprovalRequest, Approvals } from "./runtime/run/Approvals.js"
 export {
@@ -76,6 +77,7 @@ export type { Options as Tenant } from "./session/Tenants.js"
 /** Tells a store's URL from a path, and shows it without its password. */
 export * as StorePlace from "./store/Place.js"
 export { type Entry as EventEntry, type Filter as RunFilter, type Store, StoreError } from "./store/Store.js"
+export type { Bytes as AttachmentBytes } from "./tools/Attachment.js"
 /** Gives an agent the tools of an MCP server. */
 export * as Mcp from "./tools/Mcp.js"
 export type { JsonSchema, Shape, Source as ShapeSource } from "./tools/Shape.js"

@@ -1,66 +1,80 @@
-// An HTTP service with its own chat loop. It starts on a free port, plays one customer, and stops.
+// Deploys the service twice on one store, and plays its customers and its staff.
+import { mkdtempSync, rmSync } from "node:fs"
 import { createServer } from "node:http"
-import {
-  FetchHttpClient,
-  HttpBody,
-  HttpClient,
-  HttpClientResponse,
-  HttpRouter,
-  HttpServer,
-  HttpServerRequest,
-  HttpServerResponse
-} from "@effect/platform"
+import { tmpdir } from "node:os"
+import { FetchHttpClient, HttpBody, HttpClient, HttpServer } from "@effect/platform"
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
-import { Console, Effect, Layer, Schema } from "effect"
-import { OrdersLive, SubagentsLive } from "./Agents.js"
-import { Conversations } from "./Conversations.js"
-import { scriptedChat, scriptedModels } from "./scripted.js"
+import { Console, Effect, Layer, Redacted, Stream } from "effect"
+import { Providers, Subagents } from "effect-subagents"
+import * as Sqlite from "effect-subagents/sqlite"
+import { ModelServer } from "effect-subagents/testing"
+import { routes } from "./Routes.js"
+import { Accounts, options, Payments } from "./Support.js"
+import { script } from "./scripted.js"
 
-const conversation = Effect.gen(function* () {
-  const { id } = yield* HttpRouter.schemaPathParams(Schema.Struct({ id: Schema.String }))
-  return yield* (yield* Conversations).get(id)
-})
-
-const routes = HttpRouter.empty.pipe(
-  HttpRouter.post(
-    "/conversations/:id",
-    Effect.gen(function* () {
-      const { text } = yield* HttpServerRequest.schemaBodyJson(Schema.Struct({ text: Schema.String }))
-      return yield* HttpServerResponse.json({ answer: yield* (yield* conversation).say(text) })
-    })
-  ),
-  HttpRouter.get(
-    "/conversations/:id",
-    conversation.pipe(
-      Effect.flatMap(({ read }) => read),
-      Effect.flatMap(HttpServerResponse.json)
-    )
-  )
-)
-
-const Service = HttpServer.serve(routes).pipe(
-  Layer.provide(Conversations.Default),
-  Layer.provide(SubagentsLive),
-  Layer.provide([OrdersLive, scriptedChat, scriptedModels]),
-  Layer.provideMerge(NodeHttpServer.layer(createServer, { host: "127.0.0.1", port: 0 }))
-)
-
-const customer = Effect.gen(function* () {
-  const http = HttpClient.filterStatusOk(yield* HttpClient.HttpClient)
-  const url = yield* HttpServer.addressFormattedWith((address) => Effect.succeed(`${address}/conversations/ada`))
-  for (const text of ["Where is order o-17?", "Please look into why."]) {
-    const response = yield* http.post(url, { body: HttpBody.unsafeJson({ text }) })
-    yield* Console.log(`POST ${text}\n  ${yield* response.text}`)
+const service = (store: string, provider: string) => {
+  const account = (key: string, maxCostUsd: number) => {
+    // Leave `baseUrl` out to call the real provider.
+    const support = { id: "anthropic/claude-haiku-4-5", baseUrl: provider, apiKey: Redacted.make(key) }
+    return { models: Providers.layerWith({ models: { support } }), maxCostUsd }
   }
-  const View = Schema.Struct({ answers: Schema.Array(Schema.String) })
-  const { answers } = yield* http
-    .get(url)
-    .pipe(
-      Effect.flatMap(HttpClientResponse.schemaBodyJson(View)),
-      Effect.delay("100 millis"),
-      Effect.repeat({ until: ({ answers }) => answers.length === 3 })
-    )
-  yield* Console.log(`GET, after that request has ended\n  ${answers.at(-1)}`)
+  const accounts = { acme: account("acme's", 5), globex: account("globex's", 0.0003) }
+  return HttpServer.serve(routes).pipe(
+    Layer.provide(Layer.effectDiscard(Effect.flatMap(Subagents, ({ recover }) => recover))),
+    Layer.provide(Subagents.layer(options)),
+    Layer.provide([
+      Sqlite.layer({ path: store }),
+      Layer.succeed(Accounts, new Map(Object.entries(accounts))),
+      Layer.succeed(Payments, (tenant, order) => Console.log(`Refunded ${order} for ${tenant}.`))
+    ]),
+    Layer.merge(Layer.provide(HttpServer.layerTestClient, FetchHttpClient.layer)),
+    Layer.provide(NodeHttpServer.layer(createServer, { host: "127.0.0.1", port: 0 }))
+  )
+}
+
+const post = (path: string, json: unknown) => HttpClient.post(path, { body: HttpBody.unsafeJson(json) })
+
+const printAnswer = Effect.fn(function* (tenant: string, chat: string) {
+  const { stream } = yield* HttpClient.get(`/${tenant}/chats/${chat}`)
+  process.stdout.write(`${tenant}: `)
+  yield* Stream.runForEach(Stream.splitLines(Stream.decodeText(stream)), (line) =>
+    Effect.sync(() => process.stdout.write(JSON.parse(line).text))
+  )
+  process.stdout.write("\n")
 })
 
-await Effect.runPromise(Effect.provide(customer, [Service, FetchHttpClient.layer]))
+const firstDeploy = Effect.gen(function* () {
+  for (const [tenant, chat] of [
+    ["acme", "ada"],
+    ["globex", "bob"],
+    ["globex", "eve"]
+  ] as const) {
+    const response = yield* post(`/${tenant}/chats/${chat}`, { text: "Where is order o-17?" })
+    if (response.status === 202) yield* printAnswer(tenant, chat)
+    else yield* Console.log(`${tenant}: ${response.status} ${yield* response.text}`)
+  }
+  yield* post("/acme/chats/ada", { text: "Then I want my money back." })
+  const waiting = Effect.flatMap(HttpClient.get("/acme/chats/ada/approvals"), ({ text }) =>
+    Effect.map(text, JSON.parse)
+  )
+  const [request] = yield* Effect.repeat(Effect.delay(waiting, "50 millis"), { until: (all) => all.length > 0 })
+  yield* Console.log(`The refund of ${request.input.order} waits for approval.`)
+  return request
+})
+
+const secondDeploy = ({ run, id }: { run: string; id: string }) =>
+  Effect.gen(function* () {
+    yield* Console.log("The service restarts.")
+    yield* post("/acme/chats/ada/approvals", { run, id, approved: true, by: "the supervisor" })
+    yield* printAnswer("acme", "ada")
+  })
+
+const folder = mkdtempSync(`${tmpdir()}/support-`)
+await Effect.gen(function* () {
+  const provider = yield* ModelServer.serve(script)
+  const deploy = service(`${folder}/support.db`, provider.url)
+  yield* Effect.provide(secondDeploy(yield* Effect.provide(firstDeploy, deploy)), deploy)
+  const keys = provider.requests.map(({ headers }) => headers["x-api-key"])
+  const counts = [...new Set(keys)].map((key) => `${key} ${keys.filter((each) => each === key).length}`)
+  yield* Console.log(`Keys that the provider saw: ${counts.join(", ")}`)
+}).pipe(Effect.scoped, Effect.ensuring(Effect.sync(() => rmSync(folder, { recursive: true }))), Effect.runPromise)

@@ -170,7 +170,7 @@ export const prepare: (
     readonly root: string
     /** The clock that times the reading of files. */
     readonly clock: Clock.Clock
-    readonly attachments: ReadonlyArray<string>
+    readonly attachments: ReadonlyArray<string | Attachment.Bytes>
     readonly reader: Reader
     /** Whether a model chose the attachments, which must then lie in the workspace. */
     readonly confined: boolean
@@ -201,6 +201,13 @@ export const prepare: (
       Effect.tap((file) => files.set(`${confined} ${path}`, file))
     )
   }
+  const attachments = yield* Effect.forEach(
+    from.attachments,
+    (each): Effect.Effect<string | Attachment.Attachment, Refused> =>
+      typeof each === "string"
+        ? Effect.succeed(each)
+        : Effect.mapError(Attachment.fromBytes(each), ({ message }) => refusal(agent, "bad-input", message))
+  )
   const knowledge = isPrompted(reader) && from.project ? yield* Knowledge.read(agent, from.project) : undefined
   const digests = new Map<string, string | undefined>()
   const briefings: Array<Briefing> = []
@@ -209,7 +216,10 @@ export const prepare: (
   for (const assignment of assignments) {
     const { item } = assignment
     const attached: Array<Attachment.Attachment> = []
-    for (const file of yield* listed(attachedOf(from.attachments, item))) attached.push(yield* read(file))
+    for (const each of attachments) {
+      if (typeof each !== "string") attached.push(each)
+      else for (const file of yield* listed(attachedOf([each], item))) attached.push(yield* read(file))
+    }
     const task = yield* valid(taskOf(agent, assignment, reader))
     yield* valid(inputOf(agent, task))
     const instructions = yield* valid(instructionsOf(agent, item), "instructions")

@@ -16,6 +16,9 @@ export const CODING_AGENT =
 
 export const COORDINATOR = `The user sees only your last message, so make it the whole answer. ${PURPOSE}`
 
+export const FORKED =
+  "The conversation above is your parent's, with its tools and its subagents. Use what it has learned, and do only this task:\n\n"
+
 export const SAY_SOMETHING = "Your reply was empty. Say what you did and what you found."
 export const RESULT_DUE = "This task ends only with a call to report_outcome that has a `result`."
 export const REPORT_AGAIN = "Your run goes on: deal with what has just arrived, then report."

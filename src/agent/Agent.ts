@@ -65,6 +65,8 @@ interface Traits {
   readonly projectInstructions?: boolean | undefined
   /** Folders of Agent Skills. The prompt lists each skill, and the agent may read it. */
   readonly skills?: ReadonlyArray<string> | undefined
+  /** Whether a run starts from its parent's conversation so far. Default `false`. */
+  readonly fork?: boolean | undefined
   /** Whether a command or a function may be run again unasked. */
   readonly idempotent: boolean
   /** Where it was written, if it came from a file. */
@@ -154,6 +156,9 @@ export const withWorker = <Input, Result, R>(
   if (options.middleware !== undefined && worker._tag !== "Model") {
     throw new TypeError(`${where("middleware")} goes around a model's calls, and its worker is not a model.`)
   }
+  if (options.fork && worker._tag !== "Model") {
+    throw new TypeError(`${where("fork")} gives a model its parent's conversation, and its worker is not a model.`)
+  }
   return {
     name: options.name,
     description: options.description ?? "",
@@ -182,6 +187,7 @@ export const withWorker = <Input, Result, R>(
     sandbox: options.sandbox === true ? {} : options.sandbox || undefined,
     projectInstructions: options.projectInstructions ?? false,
     skills: options.skills ?? [],
+    fork: options.fork ?? false,
     idempotent: options.idempotent ?? false,
     source: options.source,
     settings: Settings.make(options)
@@ -210,7 +216,8 @@ export const command = <Input = string, Result = unknown>(
 ): Agent<Input, Result> => withWorker(options, { _tag: "Command", command: options.command })
 
 /** The options that only a model of this runtime can obey. */
-type ForModels = "model" | "fallback" | "effort" | "temperature" | "providerOptions" | "discoverable" | "delegates"
+type ForModels =
+  "model" | "fallback" | "effort" | "temperature" | "providerOptions" | "discoverable" | "delegates" | "fork"
 
 /**
  * Defines an agent whose worker is a coding agent, such as Claude Code or Codex. `acp` is the shell command that starts

@@ -12,6 +12,8 @@ export interface Shrinkable {
   readonly size: number
   /** The user messages that hold notices, outdated notes or the images of results. All others, the task and steers among them, are kept whole. */
   readonly notices: ReadonlySet<number>
+  /** How many of the messages come before the task. They alone can be left out altogether. */
+  readonly inherited?: number
 }
 
 /** With more in a request, Anthropic refuses those of over 2,000 pixels a side. */
@@ -105,12 +107,37 @@ export const forImages = (transcript: Shrinkable): Cut | undefined => {
   )
 }
 
+const LEFT_OUT = "\n\n[Messages that followed are left out, to make room.]"
+const NOTE = 1000
+
+/** What stands for the first messages of a conversation once they are left out: how it began. */
+export const noteFor = ([first]: ReadonlyArray<Message>): Message => {
+  const text = first?.role === "user" ? first.text : ""
+  return { role: "user", text: text.endsWith(LEFT_OUT) ? text : shorten(text, NOTE) + LEFT_OUT }
+}
+
+/** The fewest of the first `inherited` messages whose going saves this much, or else all, and what that saves. */
+const toLeaveOut = (
+  messages: ReadonlyArray<Message>,
+  inherited: number,
+  wanted: number
+): { readonly count: number; readonly saved: number } => {
+  let [count, saved] = [0, -sizeOf(noteFor(messages))]
+  for (const message of messages.slice(0, inherited)) {
+    // A result cannot stay without its call.
+    if (saved >= wanted && message.role !== "tool") break
+    saved += sizeOf(message)
+    count++
+  }
+  return saved > 0 ? { count, saved } : { count: 0, saved: 0 }
+}
+
 /**
  * The cuts that make room in a window of this many characters, each only if those before it are not enough: old output
- * and reasoning, images that the model has seen, the newest turn's output, and its reasoning. None if there is room
- * already, or if nothing can shrink.
+ * and reasoning, images that the model has seen, the newest turn's output, its reasoning, and the oldest of the messages
+ * before the task. None if there is room already, or if nothing can shrink.
  */
-export const plan = ({ messages, size, notices }: Shrinkable, window: number): ReadonlyArray<Cut> => {
+export const plan = ({ messages, size, notices, inherited = 0 }: Shrinkable, window: number): ReadonlyArray<Cut> => {
   if (size <= window * FULL) return []
   const cuts: Array<Cut> = []
   const smaller = [...messages]
@@ -139,11 +166,21 @@ export const plan = ({ messages, size, notices }: Shrinkable, window: number): R
 
   // Each of these takes all that the one before it does, so only the last that is needed is made.
   const all = messages.length
-  const harder: ReadonlyArray<Cut> = [
-    ...NEWEST.map((keep) => ({ messages: all, keep })),
-    { messages: all, keep: Math.min(...NEWEST), without: "reasoning" }
-  ]
+  const hardest: Cut = { messages: all, keep: Math.min(...NEWEST), without: "reasoning" }
+  const harder: ReadonlyArray<Cut> = [...NEWEST.map((keep) => ({ messages: all, keep })), hardest]
+  const least = (): number =>
+    smaller.reduce(
+      (sum, message, index) =>
+        index < newest ? sum : sum + sizeOf(shrink(message, hardest, notices.has(index))) - sizeOf(message),
+      left
+    )
+  const floor = inherited > 0 && left > window * FULL ? least() : 0
+  const { count, saved } = toLeaveOut(smaller, floor > window * FULL ? inherited : 0, floor - window * ROOMY)
+  left -= saved
   let last: Cut | undefined
-  for (const cut of harder) if (left > window * FULL && apply(cut, newest) > 0) last = cut
-  return last === undefined ? cuts : [...cuts, last]
+  for (const cut of harder) if (left > window * FULL && apply(cut, Math.max(newest, count)) > 0) last = cut
+  if (last !== undefined) cuts.push(last)
+  // It moves the other messages, so it comes after the cuts that count them.
+  if (count > 0) cuts.push({ messages: count, keep: 0, without: "history" })
+  return cuts
 }

@@ -89,6 +89,8 @@ export interface LoopContext {
   overspent(): Origin | undefined
   /** Asks a person. Gives the reason if the answer is no. */
   approval(call: OpenCall): Effect.Effect<string | undefined>
+  /** Begins a reply, and gives the function that shows each piece of it to whoever is watching. */
+  openReply(): (tag: "Text" | "Reasoning", text: string) => void
   /** Hides keys. */
   redact(text: string): string
   /** Starts a task that the worker owns, in the span of the tool call at this position, or else of the model call. */

@@ -1,9 +1,11 @@
+import * as Record from "effect/Record"
 import * as Envelope from "../run/Envelope.js"
 import type { Briefed, Event, EventOf, Inputs, Notice } from "../run/Event.js"
 import { type Call, type CallResult, callsOf, type Image, type Message, portable, textOf } from "../run/Message.js"
 import * as Compaction from "./Compaction.js"
 import { ASK_PARENT, Handoff, REPORT_OUTCOME } from "./Handoff.js"
 import { Holdups } from "./Holdups.js"
+import type { Inheritance } from "./Inheritance.js"
 import { Notes } from "./Notes.js"
 import { Orchestration } from "./Orchestration.js"
 import { Sightings } from "./Sightings.js"
@@ -56,6 +58,8 @@ export class Transcript implements Compaction.Shrinkable {
   tools: string | undefined
   /** How many messages it held at the last break in its prefix. */
   beforeBreak = 0
+  /** How many of its messages come before the task. */
+  inherited = 0
   /** Its size at the last request whose input the provider counted, and that count. */
   measured = { size: 0, tokens: 0, messages: 0 }
   /** The discoverable tools that `find_tools` has turned up. */
@@ -96,7 +100,7 @@ export class Transcript implements Compaction.Shrinkable {
   private tookNotices = false
   private durable: Orchestration | undefined
   /** Where it was last told its notes and its roster. Each outdates the one before. */
-  private latest: { notes?: number; roster?: number } = {}
+  private latest: Record<string, number> = {}
 
   get openCalls(): ReadonlyArray<OpenCall> {
     const open: Array<OpenCall> = []
@@ -104,6 +108,11 @@ export class Transcript implements Compaction.Shrinkable {
       if (this.results[index] === undefined) open.push({ index, call, started: this.started[index] === true })
     })
     return open
+  }
+
+  /** The results that the calls of the last reply have. */
+  get resultsSoFar(): ReadonlyArray<CallResult> {
+    return this.results.filter((result) => result !== undefined)
   }
 
   /** Only a function has steps and signals, so this is made when it is first used. */
@@ -127,9 +136,17 @@ export class Transcript implements Compaction.Shrinkable {
     return this.size < size ? (tokens * this.size) / size : tokens + (this.size - size) / CHARS_PER_TOKEN
   }
 
+  /** Puts messages before the task. It must come before the first event. */
+  inherit({ messages, notices }: Inheritance): void {
+    for (const message of messages) this.push(message)
+    for (const index of notices) this.notices.add(index)
+    this.inherited = this.beforeBreak = messages.length
+  }
+
   apply(event: Event): void {
     switch (event._tag) {
       case "Briefed":
+        if (event.history !== undefined) this.inherit({ messages: event.history, notices: NONE })
         this.brief = event
         this.inputFiles = event.inputs?.files
         this.size += event.system.length
@@ -169,6 +186,7 @@ export class Transcript implements Compaction.Shrinkable {
         return
       case "Compacted":
         this.sightings.compacted()
+        if (event.without === "history") return this.dropInherited(Math.min(event.messages, this.inherited))
         return this.rewrite((message, index) =>
           index < event.messages ? Compaction.shrink(message, event, this.notices.has(index)) : message
         )
@@ -233,7 +251,7 @@ export class Transcript implements Compaction.Shrinkable {
         this.handoff.resumed()
         this.holdups = new Holdups()
         this.told.clear()
-        if (event.fresh) this.reworks = 0
+        if (event.fresh || event.followUp) this.reworks = 0
         return
       case "Launched":
       case "Isolated":
@@ -340,6 +358,22 @@ export class Transcript implements Compaction.Shrinkable {
       text: `The images of those results: ${images.map(({ name }) => name).join(", ")}`,
       images
     })
+  }
+
+  /** Puts one note in the place of the first messages, which is a break. */
+  private dropInherited(count: number): void {
+    if (count === 0) return
+    const note = Compaction.noteFor(this.messages)
+    this.size += Compaction.sizeOf(note)
+    for (const message of this.messages.splice(0, count, note)) this.size -= Compaction.sizeOf(message)
+    const moved = (index: number): number => index - count + 1
+    const notices = [...this.notices].filter((index) => index >= count)
+    this.notices.clear()
+    for (const index of notices) this.notices.add(moved(index))
+    this.latest = Record.map(this.latest, moved)
+    this.inherited = moved(this.inherited)
+    this.measured = { ...this.measured, messages: 0 }
+    this.beforeBreak = this.messages.length
   }
 
   /** Changes what was sent before, which is a break. */

@@ -76,6 +76,7 @@ const request = (
   let phase: StreamPhase = "first-chunk"
   let usage = Usage.none
   const unsaved = new TextBuffer()
+  let say = context.openReply()
   let heardAt = 0
   let pulses = 0
   let pulsing = false
@@ -103,6 +104,7 @@ const request = (
       return
     }
     if (progress._tag === "Text") unsaved.add(progress.text)
+    if ((progress._tag === "Text" || progress._tag === "Reasoning") && progress.text) say(progress._tag, progress.text)
     const next = phaseAfter(progress._tag, hidesCalls)
     const now = clock.unsafeCurrentTimeMillis()
     // Deltas come in bursts, and all of one millisecond give the same deadline.
@@ -114,9 +116,18 @@ const request = (
     pulsing = true
   }
 
-  const { brief, messages, beforeBreak } = journal.transcript
+  const { brief, messages, beforeBreak, inherited } = journal.transcript
   const { maxOutputTokens, model: settings } = agent.settings
-  const asked = { run: journal.state.id, system: brief.system, messages, beforeBreak, tools, maxOutputTokens, settings }
+  const asked = {
+    run: journal.state.id,
+    system: brief.system,
+    messages,
+    beforeBreak,
+    inherited,
+    tools,
+    maxOutputTokens,
+    settings
+  }
   const rest = (): void => {
     over = true
     pulsing = false
@@ -144,6 +155,7 @@ const request = (
       book()
       usage = Usage.none
       journal.record({ _tag: "ModelCalled" })
+      say = context.openReply()
     }
     return Effect.map(through(context, model, asked, { send, again }), (reply) => ({ ...reply, usage }))
   }

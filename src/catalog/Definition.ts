@@ -29,7 +29,8 @@ const MODEL_ONLY = [
   "provider_options",
   "mcp_servers",
   "discoverable",
-  "delegates"
+  "delegates",
+  "fork"
 ] as const
 
 /** The keys that put another worker in a model's place, each with the keys that such a worker cannot obey. */
@@ -66,7 +67,7 @@ const build = (definition: Definition, defaults: Block, keys: Keys): Agent.Agent
   const options: Agent.Options<string, unknown> = {
     ...Struct.pick(keys, "description", "instructions", "model", "requires", "context", "writes", "accept", "apply"),
     ...Struct.pick(keys, "approve", "discoverable", "delegates", "delegation", "idempotent", "timeout"),
-    ...Struct.pick(keys, "fallback", "effort", "temperature", "sandbox", "skills"),
+    ...Struct.pick(keys, "fallback", "effort", "temperature", "sandbox", "skills", "fork"),
     env: keys.env ?? undefined,
     projectInstructions: keys.project_instructions,
     setup: keys.isolation === "worktree" ? keys.setup : undefined,

@@ -84,6 +84,7 @@ const Mission = Schema.Struct({
   context: key(Words, "Files put into the prompt. Default: the .md and .txt files of requires."),
   project_instructions: key(Flag, "Whether AGENTS.md, or else CLAUDE.md, goes into the prompt. Default: false."),
   skills: key(Words, "Folders of Agent Skills, which the prompt lists."),
+  fork: key(Flag, "Whether it starts from its parent's conversation so far. Default: false."),
   tools: key(Words, "The tools that it gets. Default: the five file tools."),
   writes: key(Words, "Globs: the only paths that its file tools may write."),
   mcp_servers: key(section(mapOf(Server)), "MCP servers whose tools it gets, by name."),

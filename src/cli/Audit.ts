@@ -54,7 +54,7 @@ interface Contribution {
 const contributionOf = (event: Event): Contribution => {
   switch (event._tag) {
     case "Briefed":
-      return { texts: [event.system, event.prompt] }
+      return { texts: [event.system, event.prompt, ...(event.history ?? []).map((message) => JSON.stringify(message))] }
     case "ModelReplied":
       return {
         texts: event.parts.map((part) =>

@@ -73,7 +73,7 @@ const loopTool: LoopTool.LoopTool<Parent> = LoopTool.make({
 })
 
 const describe = (
-  { name, description, model: written, input, settings }: Agent.Any,
+  { name, description, model: written, input, fork, settings }: Agent.Any,
   usesModel: boolean,
   inherited: string | undefined
 ): string => {
@@ -84,6 +84,7 @@ const describe = (
   return [
     `- ${name}: ${Text.line(description, 600)}`,
     usesModel ? choice : "",
+    fork ? " It also sees this conversation so far." : "",
     settings.maxTotal < Infinity ? ` At most ${settings.maxTotal} runs.` : "",
     input === undefined ? "" : ` \`task\` is JSON of this schema: ${JSON.stringify(input.jsonSchema)}`
   ].join("")

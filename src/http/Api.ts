@@ -174,6 +174,22 @@ const streams = HttpApiGroup.make("streams")
       .addSuccess(EventStream)
   )
   .add(
+    HttpApiEndpoint.get("deltas")`/api/runs/${id}/deltas`
+      .annotate(
+        OpenApi.Summary,
+        "Follows what a run and all below it write in its latest round, as server-sent events."
+      )
+      .annotate(OpenApi.Description, "The data is `{ run, _tag, text }`. An event named `end` follows the last.")
+      .addSuccess(EventStream)
+  )
+  .add(
+    HttpApiEndpoint.get("sessionDeltas", "/api/deltas")
+      .annotate(OpenApi.Summary, "Follows what the runs of a session write from now on, as server-sent events.")
+      .annotate(OpenApi.Description, "The data is `{ run, _tag, text }`.")
+      .setUrlParams(fields({ session: Text.annotations({ description: "The session, as a Record names it." }) }))
+      .addSuccess(EventStream)
+  )
+  .add(
     HttpApiEndpoint.get("board", "/api/board")
       .annotate(OpenApi.Summary, "Follows a summary of every run, as server-sent events. The dashboard reads this.")
       .annotate(OpenApi.Description, "The data is `{ now, rows }`: first every run, then those that may have changed.")

@@ -1,5 +1,6 @@
 import * as HttpApiSchema from "@effect/platform/HttpApiSchema"
 import * as Schema from "effect/Schema"
+import type { Unreachable } from "../index.js"
 
 // What a request can be answered with in place of success. Each is JSON with a `_tag` and a `message`.
 
@@ -38,3 +39,7 @@ export class TooLarge extends problem("TooLarge", 413, "The body is over 1 MiB."
 
 /** The store failed. */
 export class Unavailable extends problem("Unavailable", 503, "The store cannot be read or written.") {}
+
+/** The answer for a run that cannot be reached. */
+export const unreachable = ({ _tag, message }: Unreachable): NotFound | Unavailable =>
+  _tag === "RunNotFound" ? new NotFound({ message }) : new Unavailable({ message })

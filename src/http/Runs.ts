@@ -6,12 +6,10 @@ import { type Handle, type NotDelivered, type Refused, type RunRecord, Subagents
 import { Abort, Api, Decision, Launch, PAGE, Resume, Signal, Steer } from "./Api.js"
 import * as Input from "./Input.js"
 import * as Problem from "./Problem.js"
+import { unreachable } from "./Problem.js"
 import * as Sessions from "./Sessions.js"
 
 type Run = Handle<unknown, Unreachable>
-
-const unreachable = ({ _tag, message }: Unreachable): Problem.NotFound | Problem.Unavailable =>
-  _tag === "RunNotFound" ? new Problem.NotFound({ message }) : new Problem.Unavailable({ message })
 
 const undelivered = (error: NotDelivered | Unreachable): Problem.NotDelivered | ReturnType<typeof unreachable> =>
   error._tag === "NotDelivered" ? new Problem.NotDelivered({ message: error.message }) : unreachable(error)

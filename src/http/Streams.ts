@@ -4,7 +4,7 @@ import * as HttpServerResponse from "@effect/platform/HttpServerResponse"
 import * as NodeHttpServerRequest from "@effect/platform-node/NodeHttpServerRequest"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
-import { type StoreError, Subagents } from "../index.js"
+import { type StoreError, Subagents, type Unreachable } from "../index.js"
 import { Api } from "./Api.js"
 import { Shared } from "./Backlog.js"
 import * as Board from "./Board.js"
@@ -16,6 +16,16 @@ type Send = (frames: Buffer) => Effect.Effect<void>
 
 // The first comes at once and carries the headers out. The others keep proxies from closing a quiet stream.
 const keepAlive = Stream.as(Stream.tick("15 seconds"), ": alive\n\n")
+
+// A browser connects again when a stream closes, so it is told that this one is whole.
+const END = Buffer.from("event: end\ndata: {}\n\n")
+
+const sendEach = <E>(values: Stream.Stream<unknown, E>, send: Send): Effect.Effect<void, E> =>
+  Stream.runForEachChunk(values, (chunk) =>
+    chunk.length === 0
+      ? Effect.void
+      : send(Buffer.from(Array.from(chunk, (value) => `data: ${JSON.stringify(value)}\n\n`).join("")))
+  )
 
 /** The routes that answer with server-sent events. */
 export const layer = HttpApiBuilder.group(Api, "streams", (handlers) =>
@@ -29,7 +39,7 @@ export const layer = HttpApiBuilder.group(Api, "streams", (handlers) =>
     /** Frames go straight to the socket, because each stage of a stream would keep some. If the store fails, it ends. */
     const respond = (
       request: HttpServerRequest,
-      produce: (send: Send) => Effect.Effect<void, StoreError>
+      produce: (send: Send) => Effect.Effect<void, Unreachable>
     ): HttpServerResponse.HttpServerResponse => {
       const client = NodeHttpServerRequest.toServerResponse(request)
       return HttpServerResponse.stream(
@@ -60,12 +70,15 @@ export const layer = HttpApiBuilder.group(Api, "streams", (handlers) =>
           })
         })
       )
-      .handle("board", ({ request }) =>
-        Effect.succeed(
-          respond(request, (send) =>
-            Stream.runForEach(board, (update) => send(Buffer.from(`data: ${JSON.stringify(update)}\n\n`)))
-          )
-        )
+      .handle("deltas", ({ request, path: { id } }) =>
+        Effect.mapBoth(subagents.get(id), {
+          onFailure: Problem.unreachable,
+          onSuccess: ({ deltas }) => respond(request, (send) => Effect.zipRight(sendEach(deltas, send), send(END)))
+        })
       )
+      .handle("sessionDeltas", ({ request, urlParams: { session } }) =>
+        Effect.map(subagents.session(session), ({ deltas }) => respond(request, (send) => sendEach(deltas, send)))
+      )
+      .handle("board", ({ request }) => Effect.succeed(respond(request, (send) => sendEach(board, send))))
   })
 )

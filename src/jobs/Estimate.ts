@@ -35,7 +35,11 @@ const MOST_SAMPLED = 1000
 const tokensIn = (text: string): number => Math.floor(Buffer.byteLength(text) / BYTES_PER_TOKEN)
 
 /** What runs have in common is priced as read from the provider's cache, after the first. */
-const leastOf = ({ agent }: Request, { name, lineup: [model], briefings }: Launch.Plan, now: number): Amount => {
+const leastOf = (
+  { agent }: Request,
+  { name, lineup: [model], briefings }: Omit<Launch.Plan, "prelude">,
+  now: number
+): Amount => {
   if (name === null) return { tokens: 0, costUsd: 0 }
   const reporting = agent.role === "subagent" ? [reportOutcome(agent.result).spec, askParent.spec] : []
   const specs = [...agent.tools, ...reporting].map(({ name, description, parameters }) => [

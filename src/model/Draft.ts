@@ -63,7 +63,7 @@ export const reporter =
   (tag, text) => {
     if (text === "") return
     meter.deliver(text)
-    onProgress(tag === "Text" ? { _tag: tag, text } : tag === "Call" ? CALL : REASONING)
+    onProgress(tag === "Call" ? CALL : { _tag: tag, text })
   }
 
 /** Starts a reply, whose content is reported and metered as it comes. */

@@ -49,6 +49,8 @@ export interface Request {
   readonly tools: ReadonlyArray<ToolSpec>
   /** How many of the messages came before the last break. Their reasoning was made for a prefix that is gone. */
   readonly beforeBreak?: number | undefined
+  /** How many of the messages come before the run's task: a launch's `history`, or what a fork has of its parent. */
+  readonly inherited?: number | undefined
   /**
    * Text that ends this request only, as a user message. The runtime sends none, and nor should you: the next request
    * then changes a prefix that providers bind reasoning and caches to. Append a message instead.
@@ -63,8 +65,8 @@ export interface Request {
 export type Progress =
   | { readonly _tag: "KeepAlive" }
   | { readonly _tag: "Text"; readonly text: string }
-  /** Reasoning opened, or more of it came. */
-  | { readonly _tag: "Reasoning" }
+  /** Reasoning opened, or more of it came, with its text if the provider shows that. */
+  | { readonly _tag: "Reasoning"; readonly text?: string | undefined }
   /** A call was announced, or more of its arguments came. */
   | { readonly _tag: "Call" }
   /** The open reasoning or call is whole. */

@@ -1,6 +1,6 @@
 // Each event in words, for the terminal and the dashboard. A browser loads this folder, so it imports only types from
 // the library. The text is as a model or a tool wrote it, and each view must make it safe to show.
-import type { Cause, Event, EventOf, ReplyPart } from "../index.js"
+import type { Cause, Event, EventOf, Message, ReplyPart } from "../index.js"
 import { duration } from "./Duration.js"
 
 /** One item of a transcript. */
@@ -65,6 +65,19 @@ const ofPart = (part: ReplyPart): Passage => {
   return { voice: "tool", title: `Calls ${name}`, aside, body: malformed, input }
 }
 
+const ofEarlier = (message: Message): ReadonlyArray<Passage> => {
+  if (message.role === "user") return [{ voice: "person", title: "Message", body: message.text }]
+  if (message.role === "assistant") return message.parts.map(ofPart)
+  return message.results.map(({ name, text }) => ({ voice: "tool", title: `${RESULT.ok} ${name}`, body: text }))
+}
+
+const beforeTask = ({ history = [], fork }: EventOf<"Briefed">): ReadonlyArray<Passage> =>
+  fork === undefined
+    ? history
+        .flatMap(ofEarlier)
+        .map((passage) => ({ ...passage, title: `Earlier: ${passage.title}`, isProminent: false }))
+    : [{ voice: "runtime", title: `Starts from the conversation of ${fork.run}` }]
+
 const CUT: Passage = { voice: "trouble", title: "Cut at the output cap", isLiveOnly: true }
 
 const one = (voice: Passage["voice"], title: string, more?: Partial<Passage>): Wording => ({
@@ -97,6 +110,7 @@ export const describe = (event: Event, describeCause: DescribeCause): Wording =>
       return {
         passages: [
           { voice: "runtime", title: "Instructions", body: event.system },
+          ...beforeTask(event),
           { voice: "runtime", title: "Prompt", body: event.prompt },
           ...event.images.map(({ name }): Passage => ({ voice: "runtime", title: `Image ${name}` }))
         ]
@@ -126,7 +140,9 @@ export const describe = (event: Event, describeCause: DescribeCause): Wording =>
       return { ...one("trouble", capitalize(title), more), progress: `${title}: ${event.message}` }
     }
     case "Compacted":
-      return one("runtime", "Old tool output was shortened to fit the context")
+      return event.without === "history"
+        ? one("runtime", "Messages from before its task were left out to fit the context")
+        : one("runtime", "Old tool output was shortened to fit the context")
     case "ModelChanged":
       return announced("runtime", `goes on with ${event.to}, in place of ${event.from}`)
     case "CoolingDown":

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
 import { Cause, Status, StreamPhase } from "./Cause.js"
-import { Call, Image, Part } from "./Message.js"
+import { Call, Image, Message, Part } from "./Message.js"
 import { Usage } from "./Usage.js"
 
 /** What a whole tree may not do. A child inherits it, and a resume keeps it. */
@@ -99,7 +99,11 @@ export const Briefed = event("Briefed", {
   workspace: Schema.optional(Schema.String),
   /** The real paths of its skills, which it may read wherever they lie. */
   skills: Schema.optional(Schema.Array(Schema.String)),
-  inputs: Schema.optional(Inputs)
+  inputs: Schema.optional(Inputs),
+  /** The messages that its launch put before the task. */
+  history: Schema.optional(Schema.Array(Message)),
+  /** Its parent's conversation comes before the task, as it stood after this many of that run's events. */
+  fork: Schema.optional(Schema.Struct({ run: Schema.String, events: Schema.Number }))
 })
 export type Briefed = typeof Briefed.Type
 
@@ -160,8 +164,8 @@ export const Event = Schema.Union(
   event("Compacted", {
     messages: Schema.Number,
     keep: Schema.Number,
-    /** What those messages lose altogether. */
-    without: Schema.optional(Schema.Literal("reasoning", "images", "tool-images"))
+    /** What those messages lose altogether. With `history` they go, and a note takes their place. */
+    without: Schema.optional(Schema.Literal("reasoning", "images", "tool-images", "history"))
   }),
   /** The tools on offer differ from those of the last request, and now have this digest. */
   event("ToolsChanged", { tools: Schema.String }),
@@ -262,6 +266,8 @@ export const Event = Schema.Union(
   /** A new round. With `fresh`, the caps count from here. With `unfinished`, so do all children that did not complete. */
   event("Resumed", {
     fresh: Schema.Boolean,
+    /** It answers a message, so its turns and its time count from here, and its tokens and money do not. */
+    followUp: Schema.optional(Schema.Literal(true)),
     maxTurns: Schema.Number,
     placement: Schema.optional(Placement),
     unfinished: Schema.optional(Schema.Boolean),

@@ -41,6 +41,19 @@ export type Message =
   | { readonly role: "assistant"; readonly parts: ReadonlyArray<Part> }
   | { readonly role: "tool"; readonly results: ReadonlyArray<CallResult> }
 
+const CallResult = Schema.Struct({
+  id: Schema.String,
+  name: Schema.String,
+  text: Schema.String,
+  isError: Schema.Boolean
+})
+
+export const Message: Schema.Schema<Message> = Schema.Union(
+  Schema.Struct({ role: Schema.Literal("user"), text: Schema.String, images: Schema.optional(Schema.Array(Image)) }),
+  Schema.Struct({ role: Schema.Literal("assistant"), parts: Schema.Array(Part) }),
+  Schema.Struct({ role: Schema.Literal("tool"), results: Schema.Array(CallResult) })
+)
+
 /** What a reply says in prose. */
 export const textOf = (parts: ReadonlyArray<Part>): string => {
   let text = ""

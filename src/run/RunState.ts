@@ -170,7 +170,7 @@ const end = (next: Draft, { at, cause, outcome, result, files }: EventOf<"Ended"
   next.approvals = NONE
 }
 
-const resume = (next: Draft, { at, fresh, maxTurns, placement }: EventOf<"Resumed">): void => {
+const resume = (next: Draft, { at, fresh, followUp, maxTurns, placement }: EventOf<"Resumed">): void => {
   next.status = "queued"
   next.phase = "slot"
   next.cause = next.outcome = next.result = null
@@ -179,6 +179,7 @@ const resume = (next: Draft, { at, fresh, maxTurns, placement }: EventOf<"Resume
   next.maxTurns = maxTurns
   next.placement = placement ?? null
   if (fresh) next.spent = NOTHING_SPENT
+  else if (followUp) next.spent = { ...next.spent, turns: 0, workMs: 0 }
   next.countedAt = at
 }
 

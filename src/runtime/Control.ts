@@ -92,27 +92,37 @@ export const settledHere = (runtime: Runtime, id: string): LiveRun | undefined =
   return run === undefined || isMovable(run.journal.state) ? undefined : run
 }
 
+/** Gives a run a message, and says in which round it is sure of a turn: in none, if the run has ended first. */
+export const offer: (
+  runtime: Runtime,
+  run: string,
+  text: string
+) => Effect.Effect<number | undefined, NotDelivered | Unreachable> = Effect.fnUntraced(function* (runtime, run, text) {
+  if (typeof text !== "string" || text.trim() === "")
+    return yield* new NotDelivered({ message: "The message is empty." })
+  if ((yield* record(runtime, run)).model === null) {
+    return yield* new NotDelivered({ message: `${run} is not worked by a model, so it cannot take a message.` })
+  }
+  const id = yield* runtime.newId("steer")
+  const local = settledHere(runtime, run)
+  if (local !== undefined) return (yield* local.steer(id, text)) ? local.journal.state.round : undefined
+  const command: Command = { _tag: "Steer", id, text: Secrets.redact(text, runtime.providers.models.keys) }
+  const from = yield* row(runtime, run)
+  const isSure =
+    from.state.cause === null &&
+    (yield* exchange(runtime, from, command, (event) =>
+      event._tag === "Taken" ? command : (event._tag === "Steered" && event.id === id) || undefined
+    ))
+  return isSure ? from.state.round : undefined
+})
+
 /** Gives a live run a message. It returns once the text is sure of a turn. */
-export const steer: (runtime: Runtime, run: string, text: string) => Effect.Effect<void, NotDelivered | Unreachable> =
-  Effect.fnUntraced(function* (runtime, run, text) {
-    if (text.trim() === "") return yield* new NotDelivered({ message: "The message is empty." })
-    const { model, agent: name } = yield* record(runtime, run)
-    const agent = runtime.config.agents.get(name)
-    // This process may not know the agent.
-    if (model === null && !(agent !== undefined && runtime.kindOf(agent).takesSteers)) {
-      return yield* new NotDelivered({ message: `${run} is not worked by a model, so it cannot take a message.` })
-    }
-    const id = yield* runtime.newId("steer")
-    const command: Command = { _tag: "Steer", id, text: Secrets.redact(text, runtime.providers.models.keys) }
-    const isSure = yield* settledHere(runtime, run)?.steer(id, text) ??
-      exchange(runtime, yield* row(runtime, run), command, (event) =>
-        event._tag === "Taken" ? command : (event._tag === "Steered" && event.id === id) || undefined
-      )
-    if (!isSure)
-      return yield* new NotDelivered({
-        message: `${run} has ended, so the message was not delivered. Resume it with the message.`
-      })
-  })
+export const steer = (runtime: Runtime, run: string, text: string): Effect.Effect<void, NotDelivered | Unreachable> =>
+  Effect.flatMap(offer(runtime, run, text), (round) =>
+    round === undefined
+      ? new NotDelivered({ message: `${run} has ended, so the message was not delivered. Resume it with the message.` })
+      : Effect.void
+  )
 
 /** Refuses to let a read-only caller direct a run that may write. */
 export const withinCeiling = (

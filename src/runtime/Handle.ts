@@ -4,10 +4,14 @@ import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import * as Stream from "effect/Stream"
+import type { Refused } from "../admission/Refused.js"
 import type { Cause } from "../run/Cause.js"
 import type { Event } from "../run/Event.js"
 import type { RunRecord } from "../run/RunRecord.js"
 import * as Control from "./Control.js"
+import * as Conversation from "./Conversation.js"
+import type { Delta } from "./deltas/Cursor.js"
+import * as Deltas from "./deltas/Deltas.js"
 import type { Runtime } from "./Runtime.js"
 import * as Signals from "./Signals.js"
 
@@ -31,6 +35,10 @@ export interface Handle<Result = unknown, E = never, Failure = unknown> {
   readonly record: Effect.Effect<RunRecord, Control.Unreachable>
   /** Returns once the text is sure of a turn. */
   steer(text: string): Effect.Effect<void, Control.NotDelivered | Control.Unreachable>
+  /** Steers a live run, or starts the next round of an ended one. `deltas` and `await` are then those of that round. */
+  tell(text: string): Effect.Effect<void, Control.NotDelivered | Refused | Control.Unreachable>
+  /** The same, and then it waits for the ending that answers the text, and collects it. */
+  send(text: string): Effect.Effect<Ended<Result, Failure>, Control.NotDelivered | Refused | Control.Unreachable>
   /** Stops the run and its subtree, and waits. The cause is `ParentAbort`, or `UserInterrupt` if a person asked. */
   abort(options?: { readonly by?: "person" | "parent" }): Effect.Effect<RunRecord, Control.Unreachable>
   /** Answers the request for approval with this id, or else the oldest. The model reads the `reason` for a no. */
@@ -45,6 +53,8 @@ export interface Handle<Result = unknown, E = never, Failure = unknown> {
   readonly history: Effect.Effect<ReadonlyArray<Event>, Control.Unreachable>
   /** The events from the first, as they are stored, until the run has ended. A slow reader slows no run. */
   readonly events: Stream.Stream<Event, Control.Unreachable>
+  /** What it and all below it write, from the start of its latest round to the end. A slow reader slows no run. */
+  readonly deltas: Stream.Stream<Delta, Control.Unreachable>
 }
 
 /** How a run's result and its typed failure are read. An older schema may have let either in. */
@@ -93,39 +103,62 @@ const follow = (runtime: Runtime, id: string): Stream.Stream<Event, Control.Unre
 
 const TARGET = Symbol("effect-subagents/Handle")
 
-interface Target {
+/** What the handles of one launch, or of one caller, have in common. */
+export interface Owner<Result, Failure> {
   readonly runtime: Runtime
+  readonly ceiling: { readonly readOnly?: boolean | undefined }
+  readonly decode: Decoders<Result, Failure>
+  asOwnerOf(id: string): Conversation.AsOwner
+}
+
+interface Target {
+  readonly owner: Owner<unknown, unknown>
   readonly id: string
   readonly ending: () => Effect.Effect<Ended, unknown>
-  readonly caller: { readonly readOnly?: boolean | undefined }
 }
+
+const withinCeiling =
+  (owner: Target["owner"], id: string): Conversation.AsOwner =>
+  (use) =>
+    Effect.zipRight(Control.withinCeiling(owner.runtime, owner.ceiling, id), owner.asOwnerOf(id)(use))
 
 const MEMBERS: { readonly [Key in keyof Handle]: (target: Target) => Handle<unknown, unknown>[Key] } = {
   id: ({ id }) => id,
   await: ({ ending }) => Effect.suspend(ending),
-  record: ({ runtime, id }) => Control.record(runtime, id),
+  record: ({ owner: { runtime }, id }) => Control.record(runtime, id),
   steer:
-    ({ runtime, id, caller }) =>
+    ({ owner: { runtime, ceiling }, id }) =>
     (text) =>
-      Effect.zipRight(Control.withinCeiling(runtime, caller, id), Control.steer(runtime, id, text)),
+      Effect.zipRight(Control.withinCeiling(runtime, ceiling, id), Control.steer(runtime, id, text)),
+  tell:
+    ({ owner, id }) =>
+    (text) =>
+      Conversation.tell(owner.runtime, id, text, withinCeiling(owner, id)),
+  send:
+    ({ owner, id }) =>
+    (text) =>
+      Effect.map(Conversation.send(owner.runtime, id, text, withinCeiling(owner, id)), ({ record }) =>
+        ended(record, owner.decode)
+      ),
   abort:
-    ({ runtime, id }) =>
+    ({ owner: { runtime }, id }) =>
     (options) =>
       Control.abort(runtime, id, options?.by === "person" ? "UserInterrupt" : "ParentAbort"),
   decide:
-    ({ runtime, id, caller }) =>
+    ({ owner: { runtime, ceiling }, id }) =>
     (approved, approval, options) =>
       Effect.zipRight(
-        approved ? Control.withinCeiling(runtime, caller, id) : Effect.void,
+        approved ? Control.withinCeiling(runtime, ceiling, id) : Effect.void,
         Control.decide(runtime, id, { ...options, approved }, approval)
       ),
   signal:
-    ({ runtime, id, caller }) =>
+    ({ owner: { runtime, ceiling }, id }) =>
     (key, value) =>
-      Effect.zipRight(Control.withinCeiling(runtime, caller, id), Signals.send(runtime, id, key, value)),
-  history: ({ runtime, id }) =>
+      Effect.zipRight(Control.withinCeiling(runtime, ceiling, id), Signals.send(runtime, id, key, value)),
+  history: ({ owner: { runtime }, id }) =>
     Effect.suspend(() => Effect.zipRight(Control.row(runtime, id), runtime.store.events(id))),
-  events: ({ runtime, id }) => Stream.suspend(() => follow(runtime, id))
+  events: ({ owner: { runtime }, id }) => Stream.suspend(() => follow(runtime, id)),
+  deltas: ({ owner: { runtime }, id }) => Deltas.ofRun(runtime, id)
 }
 
 // A fan-out gives a handle for each run, so a member is made when it is read. Each is still an own property, to spread.
@@ -138,12 +171,11 @@ const PROPERTIES: PropertyDescriptorMap = Record.map(MEMBERS, (make) => ({
 
 /** The handle of a run, given how to wait for it. */
 export const make = <Result, E, Failure>(
-  runtime: Runtime,
+  owner: Owner<Result, Failure>,
   id: string,
-  ending: () => Effect.Effect<Ended<Result, Failure>, E>,
-  caller: Target["caller"]
+  ending: () => Effect.Effect<Ended<Result, Failure>, E>
 ): Handle<Result, E, Failure> => {
-  const handle: object = Object.defineProperty({}, TARGET, { value: { runtime, id, ending, caller } satisfies Target })
+  const handle: object = Object.defineProperty({}, TARGET, { value: { owner, id, ending } satisfies Target })
   // `MEMBERS` has the type of each member, which a property descriptor cannot carry.
   return Object.defineProperties(handle, PROPERTIES) as Handle<Result, E, Failure>
 }

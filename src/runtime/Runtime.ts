@@ -5,6 +5,7 @@ import type * as Scope from "effect/Scope"
 import type { Self } from "../actor/Actor.js"
 import type { AwakeClock } from "../actor/AwakeClock.js"
 import type { Breaker } from "../actor/Breaker.js"
+import type { Locks } from "../actor/Locks.js"
 import type { Pool } from "../actor/Slots.js"
 import type { Reader } from "../admission/Briefing.js"
 import type { Budget } from "../admission/Budget.js"
@@ -25,6 +26,7 @@ import type { Sandbox } from "../tools/sandbox/Sandbox.js"
 import type { Caller, Opened, ToolError } from "../tools/Tool.js"
 import type { Config } from "./Config.js"
 import type { Deadlines } from "./Deadlines.js"
+import type { Feed } from "./deltas/Feed.js"
 import type { Halt } from "./Halt.js"
 import type { Journal, JournalWriter } from "./journal/Journal.js"
 import type { Placement, Site } from "./Placement.js"
@@ -53,6 +55,9 @@ export interface Runtime {
   readonly clock: AwakeClock
   readonly deadlines: Deadlines
   readonly sink: Sink
+  readonly feed: Feed
+  /** By run: the messages that are on their way to it. */
+  readonly sending: Locks
   /** The table of worker kinds. They launch runs themselves, so they lie above the runtime, in `workers/`. */
   kindOf(agent: Agent.Any<never>): WorkerKind
   newId(prefix: string): Effect.Effect<string>

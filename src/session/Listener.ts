@@ -22,8 +22,8 @@ const obey = (runtime: Runtime, { run: id, command }: Posted): Effect.Effect<unk
     case "Signal":
       return Effect.catchAll(run.signal(command), ({ message }) => Effect.logWarning(message))
     case "Resume": {
-      const { child, text, model, fresh = true } = command
-      const terms = { text: text ?? undefined, model, fresh, named: true }
+      const { child, text, model, fresh = true, followUp } = command
+      const terms = { text: text ?? undefined, model, fresh, followUp, named: true }
       return Control.row(runtime, child).pipe(
         Effect.flatMap((row) => Restore.resume({ parent: run.asParent, row }, terms)),
         Effect.catchAll(({ message }) => Effect.logWarning(message))

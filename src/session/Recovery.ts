@@ -32,7 +32,7 @@ const throughOwner = (
   runtime: Runtime,
   { state, seq }: Row,
   parent: string,
-  { text, model, fresh }: Restore.Terms
+  { text, model, fresh, followUp }: Restore.Terms
 ): Effect.Effect<void, Refused | StoreError> =>
   Effect.gen(function* () {
     const isPosted = yield* runtime.store.post({
@@ -41,6 +41,7 @@ const throughOwner = (
         _tag: "Resume",
         child: state.id,
         fresh,
+        followUp,
         text: text === undefined ? null : Secrets.redact(text, runtime.providers.models.keys),
         ...(model !== undefined && { model })
       }

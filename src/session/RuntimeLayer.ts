@@ -6,6 +6,7 @@ import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
 import * as Actor from "../actor/Actor.js"
 import * as AwakeClock from "../actor/AwakeClock.js"
+import { Locks } from "../actor/Locks.js"
 import { Slots } from "../actor/Slots.js"
 import { Budget } from "../admission/Budget.js"
 import { Cooldowns } from "../admission/Cooldown.js"
@@ -19,6 +20,7 @@ import * as Secrets from "../run/Secrets.js"
 import * as Config from "../runtime/Config.js"
 import * as Control from "../runtime/Control.js"
 import { Deadlines } from "../runtime/Deadlines.js"
+import { Feed } from "../runtime/deltas/Feed.js"
 import { Halt, type Rule } from "../runtime/Halt.js"
 import * as JournalWriter from "../runtime/journal/JournalWriter.js"
 import * as Placement from "../runtime/Placement.js"
@@ -124,6 +126,8 @@ export const make: (
     clock,
     deadlines: new Deadlines(clock),
     sink: yield* Telemetry.sink(warnOnce),
+    feed: new Feed(),
+    sending: new Locks(),
     kindOf,
     warnOnce,
     newId: Ids.make(clock, yield* Effect.random),

@@ -1,10 +1,14 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Scope from "effect/Scope"
+import type * as Stream from "effect/Stream"
 import * as Roster from "../delegation/Roster.js"
 import { endingId, type RunRecord } from "../run/RunRecord.js"
 import type { RunState } from "../run/RunState.js"
 import * as Control from "../runtime/Control.js"
+import type * as Conversation from "../runtime/Conversation.js"
+import type { Delta } from "../runtime/deltas/Cursor.js"
+import * as Deltas from "../runtime/deltas/Deltas.js"
 import * as Handle from "../runtime/Handle.js"
 import * as Placement from "../runtime/Placement.js"
 import * as Records from "../runtime/Records.js"
@@ -30,6 +34,8 @@ export interface Session extends Launcher.Launcher {
   readonly unstored: Effect.Effect<ReadonlyArray<RunRecord>>
   /** The requests for approval that wait in its trees, at any depth and in any process, in the order of their runs. */
   readonly approvals: Effect.Effect<ReadonlyArray<ApprovalRequest>, StoreError>
+  /** What its runs write from now on, with the start of any reply that is under way. It has no end. */
+  readonly deltas: Stream.Stream<Delta, StoreError>
   /** Waits until none of its runs is live. */
   readonly idle: Effect.Effect<void, StoreError>
   /** One of its runs, by id or by the handle of a top-level run. */
@@ -51,7 +57,8 @@ export interface Session extends Launcher.Launcher {
 }
 
 /** The handle of any stored run. Awaiting a top-level run collects its ending; a child's stays for its parent. */
-export const handleOf = ({ sessions, options }: Caller, id: string): Handle.Handle<unknown, Control.Unreachable> => {
+export const handleOf = (caller: Caller, id: string): Handle.Handle<unknown, Control.Unreachable> => {
+  const { sessions, options } = caller
   const { runtime } = sessions
   const collect = (record: RunRecord): Effect.Effect<void, StoreError> => {
     const ending = endingId(record)
@@ -69,8 +76,20 @@ export const handleOf = ({ sessions, options }: Caller, id: string): Handle.Hand
   const ending = Effect.tap(Control.ended(runtime, id), (record) =>
     record.parent === null ? Effect.ignoreLogged(collect(record)) : Effect.void
   )
-  const ended = Effect.map(ending, (record) => Handle.ended(record, { result: Either.right, error: Either.right }))
-  return Handle.make(runtime, id, () => ended, options)
+  const asOwner: Conversation.AsOwner = (use) =>
+    Effect.flatMap(Control.row(runtime, id), ({ state: { session, parent } }) =>
+      use({
+        resume: (row, terms) => Recovery.one(caller, row, terms),
+        collecting: (wait) => {
+          if (parent !== null) return wait
+          const collected = Effect.tap(wait, ({ record }) => Effect.ignoreLogged(collect(record)))
+          return sessions.use(session, ({ children }) => children.answering(id, collected))
+        }
+      })
+    )
+  const decode = { result: Either.right, error: Either.right }
+  const ended = Effect.map(ending, (record) => Handle.ended(record, decode))
+  return Handle.make({ runtime, ceiling: options, decode, asOwnerOf: () => asOwner }, id, () => ended)
 }
 
 /** The roots of the session's live trees that the nodes work. */
@@ -143,6 +162,7 @@ export const make = (caller: Caller, id: string, use: Inbox.Use): Session => {
         .map((run) => run.record())
     ),
     approvals: approvals(runtime, id),
+    deltas: Deltas.ofSession(runtime, id),
     idle: use((loaded) => idle(runtime, loaded)),
     get: (name) =>
       use(({ children }) => Control.record(runtime, children.find(name)?.id ?? name)).pipe(

@@ -88,7 +88,10 @@ export const make = (sessions: Sessions): Service => {
   const tail = (from: number, session: string | undefined): Stream.Stream<Entry, StoreError> =>
     Stream.unfoldChunkEffect(from, (after) =>
       Effect.map(store.tail({ after, session, limit: EVENTS_PER_READ }), (entries) =>
-        Option.some([Chunk.unsafeFromArray(entries), entries.at(-1)?.position ?? after])
+        Option.some([
+          Chunk.unsafeFromArray(entries.map(({ position, run, event }) => ({ position, run, event }))),
+          entries.at(-1)?.position ?? after
+        ])
       )
     )
 

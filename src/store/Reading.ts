@@ -225,16 +225,21 @@ export const make = (source: Source): Pick<Service, OfRuns | "inbox" | "inboxIds
     tail: Effect.fnUntraced(function* ({ after, limit, session }) {
       const most = Math.min(limit, PAGE)
       const [only, ...params] = session === undefined ? [""] : ["AND session = ?", Codec.escapeText(session)]
-      const sql = `SELECT position, id, body FROM events ${dialect.join} runs ON ordinal = run
+      const sql = `SELECT position, id, events.seq, body FROM events ${dialect.join} runs ON ordinal = run
         WHERE position > ? AND position <= ? ${only} ORDER BY position LIMIT ?`
       while (true) {
         const end = yield* position
-        const stored = yield* select<Body & { position: number }>(sql, [after, end, ...params, most])
+        const stored = yield* select<Body & { position: number; seq: number }>(sql, [after, end, ...params, most])
         const texts = yield* textsOfBodies(source, stored)
         const entries = yield* readable(
           stored,
-          ({ position, id, body }) =>
-            Either.map(Codec.decodeEvent(body, texts), (event) => ({ position, run: Codec.unescapeText(id), event })),
+          ({ position, id, seq, body }) =>
+            Either.map(Codec.decodeEvent(body, texts), (event) => ({
+              position,
+              run: Codec.unescapeText(id),
+              seq,
+              event
+            })),
           ({ id }) => `an event of run ${id} in the store at ${where}`
         )
         if (entries.length > 0) return entries

@@ -87,7 +87,8 @@ export const Command = Schema.Union(
     text: Schema.NullOr(Schema.String),
     model: Schema.optional(Schema.String),
     /** Whether its caps count from now, as they do by default. */
-    fresh: Schema.optional(Schema.Boolean)
+    fresh: Schema.optional(Schema.Boolean),
+    followUp: Schema.optional(Schema.Literal(true))
   })
 )
 export type Command = typeof Command.Type
@@ -104,6 +105,11 @@ export interface Entry {
   readonly position: number
   readonly run: string
   readonly event: Event
+}
+
+/** The same with its place in its run's journal, from 0. */
+export interface Stored extends Entry {
+  readonly seq: number
 }
 
 /** What a session's stored runs have used of its caps, in all processes. */
@@ -149,7 +155,7 @@ export interface Service {
     readonly after: number
     readonly limit: number
     readonly session?: string | undefined
-  }) => Effect.Effect<ReadonlyArray<Entry>, StoreError>
+  }) => Effect.Effect<ReadonlyArray<Stored>, StoreError>
   /** The position of the last event, or 0. */
   readonly position: Effect.Effect<number, StoreError>
 

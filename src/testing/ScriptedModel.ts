@@ -63,9 +63,9 @@ export const make = (script: Script, { price, contextWindow }: Options = {}): Sc
 
   const call = (provider: string, model: string): Model.Model["call"] =>
     Effect.fnUntraced(function* (asked, report) {
-      const { run, system, messages, tools, closing, maxOutputTokens, settings = NO_SETTINGS } = asked
+      const { run, system, messages, tools, closing, maxOutputTokens, inherited = 0, settings = NO_SETTINGS } = asked
       const known = conversations.get(run)
-      const conversation = known?.leadsTo(messages) ? known : new Conversation()
+      const conversation = known?.leadsTo(messages) ? known : new Conversation(inherited)
       conversations.set(run, conversation)
       const flaw = conversation.extend(messages)
       if (flaw !== undefined) return yield* Failure.of("bad-request", flaw)
@@ -82,7 +82,7 @@ export const make = (script: Script, { price, contextWindow }: Options = {}): Sc
         settings,
         tools: Object.fromEntries(tools.map(({ name, parameters }) => [name, parameters])),
         turn: conversation.replies,
-        task: entries[0]?.text ?? "",
+        task: entries[inherited]?.text ?? "",
         last: entries.at(-1)?.text ?? "",
         results: conversation.results,
         get text() {

@@ -8,9 +8,9 @@ export interface Prompt {
   readonly system: string
   /** The JSON Schema of each tool on offer, by name. */
   readonly tools: Readonly<Record<string, unknown>>
-  /** How many replies the transcript holds: 0 in a run's first request. */
+  /** How many replies the transcript holds: 0 in a run's first request. Only a server counts those before the task. */
   readonly turn: number
-  /** The first user message. */
+  /** The run's task. A server gives the first user message. */
   readonly task: string
   /** The system prompt and every message, tool results included. */
   readonly text: string

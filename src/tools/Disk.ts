@@ -59,6 +59,10 @@ export async function* chunks(path: string, signal: AbortSignal): AsyncGenerator
   }
 }
 
+/** The reason for refusing what is over this size. */
+export const tooLarge = (maxBytes: number): Unusable =>
+  new Unusable(`it is too large. The limit is ${maxBytes / 2 ** 20} MiB.`)
+
 /** A whole regular file, unless it is larger than the limit, which may depend on how it starts. */
 export const bytes = async (path: string, limit: (head: Buffer) => number, signal: AbortSignal): Promise<Buffer> => {
   const pieces: Array<Buffer> = []
@@ -66,7 +70,7 @@ export const bytes = async (path: string, limit: (head: Buffer) => number, signa
   for await (const chunk of chunks(path, signal)) {
     const maxBytes = limit(pieces[0] ?? chunk)
     size += chunk.length
-    if (size > maxBytes) throw new Unusable(`it is too large. The limit is ${maxBytes / 2 ** 20} MiB.`)
+    if (size > maxBytes) throw tooLarge(maxBytes)
     pieces.push(chunk)
   }
   return Buffer.concat(pieces)

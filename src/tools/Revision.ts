@@ -2,7 +2,7 @@ import { type BigIntStats, constants } from "node:fs"
 import * as Fs from "node:fs/promises"
 import * as Path from "node:path"
 import * as Effect from "effect/Effect"
-import { Slots } from "../actor/Slots.js"
+import { Locks } from "../actor/Locks.js"
 import * as Authors from "./Authors.js"
 import type { Place } from "./Confinement.js"
 import * as Disk from "./Disk.js"
@@ -34,7 +34,7 @@ export interface Target {
 export const MAX_FILE_BYTES: number = 16 * 1024 * 1024
 
 const viewsOf = Memo.weak<Caller, Map<string, string>>(() => new Map())
-const locks = new Map<string, { readonly slot: Slots; users: number }>()
+const locks = new Locks()
 
 const versionOf = ({ ino, size, mtimeNs }: BigIntStats): string => `${ino}:${size}:${mtimeNs}`
 
@@ -43,18 +43,9 @@ export const remember = (caller: Caller, place: Place, stats: BigIntStats): void
   viewsOf(caller).set(place.real, versionOf(stats))
 }
 
+/** An interrupt would free the lock while the write went on. */
 const exclusively = <A, E>(path: string, effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
-  Effect.acquireUseRelease(
-    Effect.sync(() => {
-      const lock = locks.get(path) ?? { slot: new Slots(1), users: 0 }
-      locks.set(path, lock)
-      lock.users++
-      return lock
-    }),
-    // An interrupt would free the lock while the write went on.
-    (lock) => lock.slot.with(Effect.uninterruptible(effect)),
-    (lock) => Effect.sync(() => --lock.users === 0 && locks.delete(path))
-  )
+  locks.with(path, Effect.uninterruptible(effect))
 
 /** The text of the file at hand, and of each that the caller has read or written. */
 async function* filesSeen(caller: Caller, place: Place, signal: AbortSignal): AsyncGenerator<string> {

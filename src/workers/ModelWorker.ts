@@ -15,6 +15,7 @@ import type { Origin } from "../run/Cause.js"
 import * as Envelope from "../run/Envelope.js"
 import type { Notice } from "../run/Event.js"
 import type { Ending } from "../run/RunRecord.js"
+import type { Say } from "../runtime/deltas/Feed.js"
 import type { Attempt, WorkerContext, WorkerKind } from "../runtime/Runtime.js"
 import * as Checks from "../runtime/start/Checks.js"
 import * as Lineup from "../runtime/start/Lineup.js"
@@ -103,6 +104,10 @@ class RunLoopContext implements LoopContext {
 
   approval({ call, index }: OpenCall): Effect.Effect<string | undefined> {
     return this.run.approvals.ask(call.name, call.input, index)
+  }
+
+  openReply(): Say {
+    return this.run.asParent.runtime.feed.open(this.run.journal)
   }
 
   redact(text: string): string {

@@ -1,5 +1,6 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import type { Inheritance } from "../../agent/Inheritance.js"
 import type * as LoopContext from "../../agent/LoopContext.js"
 import { Transcript } from "../../agent/Transcript.js"
 import * as Cause from "../../run/Cause.js"
@@ -9,6 +10,7 @@ import { type Ending, endingId, endingOf, type Phase } from "../../run/RunRecord
 import * as RunState from "../../run/RunState.js"
 import type { Usage } from "../../run/Usage.js"
 import type { Append, Row, Service, StoreError } from "../../store/Store.js"
+import * as Forks from "./Forks.js"
 
 /** Another owner has claimed the run. */
 export class Fenced extends Data.TaggedError("Fenced") {}
@@ -49,6 +51,8 @@ type Waiter = (failure: WriteFailure | undefined) => void
 export class Journal implements LoopContext.Journal {
   /** Why the last write failed, until one succeeds. */
   failure: WriteFailure | undefined
+  /** How many events it holds, stored or not. */
+  length: number
   /** The transcript. While that is unloaded: how many stored events it had folded, and what has been recorded since. */
   private folded: Transcript | { readonly stored: number; readonly since: Array<Event> } = new Transcript()
   private listener: Listener | undefined
@@ -70,21 +74,24 @@ export class Journal implements LoopContext.Journal {
     public state: RunState.RunState,
     readonly epoch: number,
     private seq: number
-  ) {}
+  ) {
+    this.length = seq
+  }
 
   /** The journal of a new run. */
   static open(writer: JournalWriter, launched: Omit<Launched, "at">): Journal {
     const event = Object.assign({ at: writer.now() }, launched)
     const journal = new Journal(writer, RunState.launched(event), 1, 0)
     journal.events.push(event)
+    journal.length++
     journal.touch()
     return journal
   }
 
   /** The journal of a stored run. Its first write claims the run, and is fenced if anyone wrote after `row` was read. */
-  static claim(writer: JournalWriter, row: Row, events: ReadonlyArray<Event>): Journal {
+  static claim(writer: JournalWriter, row: Row, events: ReadonlyArray<Event>, inheritance?: Inheritance): Journal {
     const journal = new Journal(writer, row.state, row.epoch + 1, row.seq)
-    for (const event of events) journal.transcript.apply(event)
+    journal.folded = Forks.fold(events, inheritance)
     return journal
   }
 
@@ -107,19 +114,20 @@ export class Journal implements LoopContext.Journal {
   load(store: Pick<Service, "events">): Effect.Effect<void, StoreError> {
     const { folded } = this
     if (folded instanceof Transcript) return Effect.void
-    return Effect.flatMap(store.events(this.state.id), (events) => {
-      // It may have been loaded and let go again during the read, which is then out of date.
-      if (this.folded === folded) this.loadFrom(events)
-      return this.load(store)
-    })
+    return Effect.flatMap(store.events(this.state.id), (events) =>
+      Effect.flatMap(Forks.inheritedBy(store, events), (inheritance) => {
+        // It may have been loaded and let go again during the read, which is then out of date.
+        if (this.folded === folded) this.loadFrom(events, inheritance)
+        return this.load(store)
+      })
+    )
   }
 
   /** The same from the stored events. With none, it holds only what was recorded since it was unloaded. */
-  loadFrom(events: ReadonlyArray<Event>): void {
+  loadFrom(events: ReadonlyArray<Event>, inheritance?: Inheritance): void {
     const { folded } = this
     if (folded instanceof Transcript) return
-    const transcript = (this.folded = new Transcript())
-    for (const event of [...events.slice(0, folded.stored), ...folded.since]) transcript.apply(event)
+    this.folded = Forks.fold([...events.slice(0, folded.stored), ...folded.since], inheritance)
   }
 
   listen(listener: Listener): void {
@@ -140,6 +148,7 @@ export class Journal implements LoopContext.Journal {
     if (this.folded instanceof Transcript) this.folded.apply(event)
     else this.folded.since.push(event)
     this.events.push(event)
+    this.length++
     this.touch()
     this.listener?.recorded(event)
   }

@@ -300,6 +300,16 @@ export class Children {
     )
   }
 
+  /** Waits for one ending of a child in some other way, and collects it once it has arrived here too. */
+  answering<E>(id: string, wait: Effect.Effect<Ending, E>): Effect.Effect<Ending, E> {
+    const child = this.entries.get(id)
+    if (child === undefined) return wait
+    const collected = Effect.tap(wait, ({ id, record }) =>
+      Effect.zipRight(this.arrived(child, record), this.collect([id]))
+    )
+    return this.awaiting([child], collected)
+  }
+
   /** Waits until the condition holds. It is tested at every change. */
   until(condition: () => boolean): Effect.Effect<void> {
     return Effect.async((resume) => {

@@ -24,8 +24,10 @@ export class ToolAccess implements RunAccess {
   }
 
   shown(): Shown {
-    const { brief, messages, beforeBreak, isMasked } = this.run.journal.transcript
-    const later = messages.filter(({ role }, index) => index > 0 && (role !== "assistant" || index < beforeBreak))
+    const { brief, messages, beforeBreak, inherited, isMasked } = this.run.journal.transcript
+    const later = messages.filter(
+      ({ role }, index) => index !== inherited && (role !== "assistant" || index < beforeBreak)
+    )
     return { isMasked, brief: [brief.system, brief.prompt], later: textsIn({ system: "", messages: later }) }
   }
 

@@ -12,11 +12,13 @@ import type { Parent } from "../Runtime.js"
 import { follow } from "../run/Follow.js"
 import { Run } from "../run/Run.js"
 import * as Lineup from "./Lineup.js"
+import type { Prelude } from "./Prelude.js"
 
 /** A launch that has been admitted and counted. Its three lists have an entry for each run. */
 export interface Admitted extends Pick<Launched, "model" | "depth" | "delegated"> {
   readonly agent: Agent.Any<never>
   readonly lineup: Lineup.Lineup
+  readonly prelude: Prelude
   readonly caller: Tracer.AnySpan | undefined
   readonly ids: ReadonlyArray<string>
   readonly assignments: ReadonlyArray<Assignment>
@@ -26,7 +28,7 @@ export interface Admitted extends Pick<Launched, "model" | "depth" | "delegated"
 /** Opens the journals of the runs from a position on, for one portion. */
 const open = (parent: Parent, launch: Admitted, from: number): ReadonlyArray<Journal> => {
   const { runtime, children, ceiling, worktree, site } = parent
-  const { agent, model, depth, delegated, ids } = launch
+  const { agent, model, depth, delegated, ids, prelude } = launch
   const isInPortions = ids.length > PORTION
   return launch.briefings.slice(from, from + PORTION).map((briefing, offset) => {
     const { task, system, attached, images, guarded, skills } = briefing
@@ -50,18 +52,21 @@ const open = (parent: Parent, launch: Admitted, from: number): ReadonlyArray<Jou
       ...(site.mark && { placement: site.mark }),
       ...(isInPortions && index === 0 && { launch: { runs: ids.length, last: ids.at(-1) ?? "" } })
     })
-    const plain = { system: system[0] + system[1], prompt: task + attached }
+    const plain = { system: system[0] + system[1], prompt: prelude.lead + task + attached }
     const hidden = { system: Lineup.redact(parent, plain.system), prompt: Lineup.redact(parent, plain.prompt) }
+    if (prelude.inheritance !== undefined) journal.transcript.inherit(prelude.inheritance)
     journal.record({
       _tag: "Briefed",
       ...hidden,
+      ...prelude.stored,
       images,
       guarded,
       ...(skills && { skills }),
       ...(inputs && { inputs }),
       ...(runtime.config.pinned && { workspace: runtime.config.workspace })
     })
-    if (hidden.system !== plain.system || hidden.prompt !== plain.prompt) journal.record({ _tag: "Masked" })
+    if (prelude.isMasked || hidden.system !== plain.system || hidden.prompt !== plain.prompt)
+      journal.record({ _tag: "Masked" })
     if (worktree !== null) journal.record({ _tag: "Isolated", path: worktree })
     return journal
   })

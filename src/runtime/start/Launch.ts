@@ -3,7 +3,9 @@ import * as Briefing from "../../admission/Briefing.js"
 import * as Policy from "../../admission/Policy.js"
 import { Refused } from "../../admission/Refused.js"
 import type * as Agent from "../../agent/Agent.js"
+import type { Message } from "../../run/Message.js"
 import type { StoreError } from "../../store/Store.js"
+import type * as Attachment from "../../tools/Attachment.js"
 import * as Digest from "../../tools/Digest.js"
 import * as ChildControl from "../ChildControl.js"
 import type { Fenced, Journal } from "../journal/Journal.js"
@@ -15,13 +17,15 @@ import * as Enqueue from "./Enqueue.js"
 import * as Isolation from "./Isolation.js"
 import * as Keys from "./Keys.js"
 import * as Lineup from "./Lineup.js"
+import * as Prelude from "./Prelude.js"
 
 /** A request for one or more runs of an agent. */
 export interface Launch {
   readonly agent: Agent.Any<never>
   readonly assignments: ReadonlyArray<Briefing.Assignment>
   readonly model?: string | undefined
-  readonly attachments?: ReadonlyArray<string> | undefined
+  readonly attachments?: ReadonlyArray<string | Attachment.Bytes> | undefined
+  readonly history?: ReadonlyArray<Message> | undefined
   /** Whether a model asks. Its launches count against the session's `max_total`, as do all of a run's. */
   readonly byModel: boolean
 }
@@ -32,6 +36,7 @@ export interface Plan {
   readonly name: string | null
   readonly lineup: Lineup.Lineup
   readonly briefings: ReadonlyArray<Briefing.Briefing>
+  readonly prelude: Prelude.Prelude
 }
 
 const admit = (parent: Parent, launch: Launch, models: Lineup.Lineup): Refused | undefined =>
@@ -92,6 +97,7 @@ export const plan: (parent: Parent, launch: Launch) => Effect.Effect<Plan, Refus
       const problem = `its test ${changed} has changed since the first launch. Put it back, or tell the user`
       return yield* Policy.refusal(agent, "bad-input", problem, "accept")
     }
+    const prelude = yield* Prelude.of(parent, agent, launch.history)
     const { name, lineup } =
       asked === undefined ? { name: ownModel, lineup: [] } : yield* Lineup.resolve(parent, agent, asked)
     const { budget } = parent.tenant
@@ -106,7 +112,7 @@ export const plan: (parent: Parent, launch: Launch) => Effect.Effect<Plan, Refus
       yield* Isolation.warnOfUncommitted(runtime, agents, briefings)
       if (agents.length > 1) yield* Lineup.warnOfDelegates(parent, agents.slice(1), name ?? undefined)
     }
-    return { name, lineup, briefings }
+    return { name, lineup, briefings, prelude }
   }
 )
 
@@ -146,11 +152,11 @@ const start: (
       const refused = admit(parent, fresh, planned.lineup)
       if (refused !== undefined) return refused
       const { agent, assignments } = fresh
-      const { name: model, lineup, briefings } = planned
+      const { name: model, lineup, briefings, prelude } = planned
       const { depth, delegated } = Checks.requestOf(parent, fresh, lineup)
       for (const budget of [children.session.budget, runtime.budget]) budget.add(agent.name, ids.length, delegated)
       for (const id of ids) owned.push(id)
-      const admitted = { agent, model, lineup, depth, delegated, caller, ids, assignments, briefings }
+      const admitted = { agent, model, lineup, depth, delegated, caller, ids, assignments, briefings, prelude }
       return Effect.map(Enqueue.all(parent, admitted), (journals) => ({ known, ids, journals }))
     })
   )

@@ -10,27 +10,35 @@ import { Refused } from "../../admission/Refused.js"
 import type { Agent, Any } from "../../agent/Agent.js"
 import * as Cause from "../../run/Cause.js"
 import * as Json from "../../run/Json.js"
+import type { Message } from "../../run/Message.js"
 import type { Ending } from "../../run/RunRecord.js"
 import type { StoreError } from "../../store/Store.js"
+import type { Bytes } from "../../tools/Attachment.js"
 import * as ChildControl from "../ChildControl.js"
+import type * as Conversation from "../Conversation.js"
 import * as Handle from "../Handle.js"
 import type { Parent } from "../Runtime.js"
 import type { Child } from "../run/Children.js"
 import * as Keys from "./Keys.js"
 import * as Launch from "./Launch.js"
+import * as Restore from "./Restore.js"
 
 /** What any launch takes. */
-export interface Options {
+export interface Options<Attachment = string> {
   /** Needed when the agent has a list of models, or none. */
   readonly model?: string | undefined
-  /** Paths of text or image files, which are read before the first turn. */
-  readonly attachments?: ReadonlyArray<string> | undefined
+  /** Texts or images for the first turn: the paths of files, or `{ name, bytes }`. */
+  readonly attachments?: ReadonlyArray<Attachment> | undefined
+  /** Messages that come before the task, for an agent whose worker is a model. Their reasoning is left out. */
+  readonly history?: ReadonlyArray<Message> | undefined
   /**
    * Launching again under the same key, even after a restart, gives the same runs, and carries on those whose caller
    * was interrupted. A fan-out with other inputs is refused.
    */
   readonly key?: string | undefined
 }
+
+type AnyOptions = Options<string | Bytes>
 
 /** A launch that passed every check, and was not made. */
 export interface Planned {
@@ -55,38 +63,38 @@ export interface Launcher {
   spawn<Input = string, Result = unknown, Failure = unknown>(
     agent: Target<Input, Result, Failure>,
     input: NoInfer<Input>,
-    options?: Options
+    options?: AnyOptions
   ): Effect.Effect<Handle.Handle<Result, never, Failure>, Refused>
   /** Starts one run for each item, all or none. `{{item}}` or `{{item.field}}` stands for it in the task. */
   spawnEach<Result = unknown, Failure = unknown>(
     agent: Target<string, Result, Failure>,
     task: string,
     items: ReadonlyArray<unknown>,
-    options?: Options
+    options?: AnyOptions
   ): Effect.Effect<ReadonlyArray<Handle.Handle<Result, never, Failure>>, Refused>
   /** Starts a run and waits for it. Interrupting the wait aborts the run, as `ParentAbort`. */
   run<Input = string, Result = unknown, Failure = unknown>(
     agent: Target<Input, Result, Failure>,
     input: NoInfer<Input>,
-    options?: Options
+    options?: AnyOptions
   ): Effect.Effect<Handle.Ended<Result, Failure>, Refused>
   /** Like `run`, for many inputs at once. Every ending is a value, in the order of the inputs. */
   forEach<Input = string, Result = unknown, Failure = unknown>(
     agent: Target<Input, Result, Failure>,
     inputs: ReadonlyArray<NoInfer<Input>>,
-    options?: Options
+    options?: AnyOptions
   ): Effect.Effect<ReadonlyArray<Handle.Ended<Result, Failure>>, Refused>
   /** Like `forEach`, but failing fast: the first run that does not complete aborts the others. */
   all<Input = string, Result = unknown>(
     agent: Target<Input, Result>,
     inputs: ReadonlyArray<NoInfer<Input>>,
-    options?: Options
+    options?: AnyOptions
   ): Effect.Effect<ReadonlyArray<Extract<Handle.Ended<Result>, { status: "completed" }>>, Refused | RunFailed>
   /** Makes every check of a launch, with or without items, and starts nothing. */
   plan(
     agent: Target<string, unknown>,
     task: string,
-    options?: Options & { readonly items?: ReadonlyArray<unknown> | undefined }
+    options?: AnyOptions & { readonly items?: ReadonlyArray<unknown> | undefined }
   ): Effect.Effect<ReadonlyArray<Planned>, Refused>
 }
 
@@ -180,12 +188,19 @@ const lastRounds = (parent: Parent, targets: ReadonlyArray<Child>): Effect.Effec
     )
   )
 
+// The signatures of `Launcher` tie `Result` and `Failure` to this agent.
+const decodersOf = <Result, Failure>(agent: Any): Handle.Decoders<Result, Failure> =>
+  ({
+    result: (json) => agent.result?.decode(json) ?? Either.right(json),
+    error: (json) => agent.error?.decode(json) ?? Either.right(json)
+  }) as Handle.Decoders<Result, Failure>
+
 /** A launcher for one parent. */
 export const make = (access: Access): Launcher => {
   const prepared = <A, E>(
     target: Any | string,
     assign: Assign,
-    { model, attachments, key, isOne = false }: Options & { readonly isOne?: boolean } = {},
+    { model, attachments, history, key, isOne = false }: AnyOptions & { readonly isOne?: boolean } = {},
     next: Next<A, E>
   ): Effect.Effect<A, E | Refused> =>
     access
@@ -193,7 +208,7 @@ export const make = (access: Access): Launcher => {
         Effect.fnUntraced(function* (parent) {
           const agent = yield* registered(parent, target)
           const assignments = keyed(yield* assign(agent), key, isOne)
-          return yield* Effect.either(next(parent, { agent, assignments, model, attachments, byModel: false }))
+          return yield* Effect.either(next(parent, { agent, assignments, model, attachments, history, byModel: false }))
         }),
         key === undefined ? "counts" : "children"
       )
@@ -205,10 +220,28 @@ export const make = (access: Access): Launcher => {
   const one = <A, E>(
     target: Any | string,
     input: unknown,
-    options: Options | undefined,
+    options: AnyOptions | undefined,
     next: Next<ReadonlyArray<A>, E>
   ): Effect.Effect<A, E | Refused> =>
     Effect.flatMap(prepared(target, fromInputs(target, [input]), { ...options, isOne: true }, next), only)
+
+  const collect = (parent: Parent, endings: ReadonlyArray<Ending>): Effect.Effect<void> => {
+    const ids = endings.map(({ id }) => id)
+    // A session that has left memory since must read its inbox again.
+    return Effect.ignore(access.collect(ids, parent.children.isClosed ? "children" : "counts"))
+  }
+
+  const asOwnerOf =
+    (id: string): Conversation.AsOwner =>
+    (use) =>
+      access.use(
+        (parent) =>
+          use({
+            resume: (row, terms) => Restore.resume({ parent, row }, terms),
+            collecting: (wait) => access.waiting(parent.children.answering(id, wait))
+          }),
+        "children"
+      )
 
   /** Waits for each child, and then collects all their endings with one write. */
   const endingsOf = <Result, Failure>(
@@ -217,19 +250,10 @@ export const make = (access: Access): Launcher => {
     targets: ReadonlyArray<Child>,
     wait: typeof rounds
   ): Effect.Effect<ReadonlyArray<Handle.Ended<Result, Failure>>> => {
-    const collect = (endings: ReadonlyArray<Ending>): Effect.Effect<void> => {
-      const ids = endings.map(({ id }) => id)
-      // A session that has left memory since must read its inbox again.
-      const need = parent.children.isClosed ? "children" : "counts"
-      return Effect.ignore(access.collect(ids, need))
-    }
-    // The signatures of `Launcher` tie `Result` and `Failure` to this agent.
-    const decode = {
-      result: (json) => agent.result?.decode(json) ?? Either.right(json),
-      error: (json) => agent.error?.decode(json) ?? Either.right(json)
-    } as Handle.Decoders<Result, Failure>
-    const ended = Effect.map(Effect.tap(wait(parent, targets), collect), (endings) =>
-      endings.map(({ record }) => Handle.ended(record, decode))
+    const decode = decodersOf<Result, Failure>(agent)
+    const ended = Effect.map(
+      Effect.tap(wait(parent, targets), (endings) => collect(parent, endings)),
+      (endings) => endings.map(({ record }) => Handle.ended(record, decode))
     )
     return access.waiting(parent.children.awaiting(targets, ended))
   }
@@ -245,13 +269,15 @@ export const make = (access: Access): Launcher => {
     agent: Any,
     launched: Effect.Effect<ReadonlyArray<Child>, Refused>
   ): Effect.Effect<ReadonlyArray<Handle.Handle<Result, never, Failure>>, Refused> =>
-    Effect.map(launched, (targets) =>
-      targets.map((child) => {
-        const ending = (): Effect.Effect<Handle.Ended<Result, Failure>> =>
+    Effect.map(launched, (targets) => {
+      const { runtime, ceiling } = parent
+      const owner = { runtime, ceiling, decode: decodersOf<Result, Failure>(agent), asOwnerOf }
+      return targets.map((child) =>
+        Handle.make(owner, child.id, () =>
           Effect.flatMap(endingsOf<Result, Failure>(parent, agent, [child], rounds), only)
-        return Handle.make(parent.runtime, child.id, ending, parent.ceiling)
-      })
-    )
+        )
+      )
+    })
 
   /** Launches, and ties the runs to the calling fiber: however `wait` ends, none of them is left live. */
   const blocking =
@@ -283,22 +309,22 @@ export const make = (access: Access): Launcher => {
   }
 
   return {
-    spawn: <Input, Result, Failure>(agent: Target<Input, Result, Failure>, input: Input, options?: Options) =>
+    spawn: <Input, Result, Failure>(agent: Target<Input, Result, Failure>, input: Input, options?: AnyOptions) =>
       one(agent, input, options, background<Result, Failure>),
     spawnEach: <Result, Failure>(
       agent: Target<string, Result, Failure>,
       task: string,
       items: ReadonlyArray<unknown>,
-      options?: Options
+      options?: AnyOptions
     ) => prepared(agent, fromItems(task, items), options, background<Result, Failure>),
-    run: <Input, Result, Failure>(agent: Target<Input, Result, Failure>, input: Input, options?: Options) =>
+    run: <Input, Result, Failure>(agent: Target<Input, Result, Failure>, input: Input, options?: AnyOptions) =>
       one(agent, input, options, blocking(endingsOf<Result, Failure>)),
     forEach: <Input, Result, Failure>(
       agent: Target<Input, Result, Failure>,
       inputs: ReadonlyArray<Input>,
-      options?: Options
+      options?: AnyOptions
     ) => prepared(agent, fromInputs(agent, inputs), options, blocking(endingsOf<Result, Failure>)),
-    all: <Input, Result>(agent: Target<Input, Result>, inputs: ReadonlyArray<Input>, options?: Options) =>
+    all: <Input, Result>(agent: Target<Input, Result>, inputs: ReadonlyArray<Input>, options?: AnyOptions) =>
       prepared(agent, fromInputs(agent, inputs), options, blocking(failingFast<Result>)),
     plan: (agent, task, options = {}) =>
       prepared(

@@ -6,6 +6,7 @@ import * as FiberId from "effect/FiberId"
 import * as Policy from "../../admission/Policy.js"
 import type { Refused } from "../../admission/Refused.js"
 import * as Advice from "../../agent/Advice.js"
+import type { Inheritance } from "../../agent/Inheritance.js"
 import * as Cause from "../../run/Cause.js"
 import type { Event, Unstamped } from "../../run/Event.js"
 import { type Ending, endingId, endingOf, type RunRecord, runOfEnding } from "../../run/RunRecord.js"
@@ -13,6 +14,7 @@ import * as RunState from "../../run/RunState.js"
 import * as Usage from "../../run/Usage.js"
 import type { Row, StoreError } from "../../store/Store.js"
 import * as Control from "../Control.js"
+import * as Forks from "../journal/Forks.js"
 import { Journal } from "../journal/Journal.js"
 import * as Placement from "../Placement.js"
 import * as Records from "../Records.js"
@@ -38,6 +40,8 @@ export interface Terms {
   readonly model?: string | undefined
   /** Whether its caps, and those of the descendants that go on with it, count from now. */
   readonly fresh: boolean
+  /** Whether its turns and its time alone count from now. */
+  readonly followUp?: true | undefined
   /** Whether it was asked for by name. If not, what is unsafe to repeat stays as it is. */
   readonly named: boolean
   /** Whether all its descendants that did not complete go on with it, and not only those that were cut off. */
@@ -78,14 +82,15 @@ const equip = Effect.fnUntraced(function* ({ parent, row }: Candidate, events: R
   yield* Checks.approve(parent.runtime, agent)
   yield* Checks.worker(parent, agent, request)
   yield* Isolation.checkSandbox(parent.runtime, agent, [{ item: state.item ?? undefined }])
-  return { agent, lineup, kind: parent.runtime.kindOf(agent), model: chosen ? name : state.model }
+  const inheritance = yield* Forks.inheritedBy(parent.runtime.store, events)
+  return { agent, lineup, inheritance, kind: parent.runtime.kindOf(agent), model: chosen ? name : state.model }
 })
 
 /** Makes this process the owner. Run it uninterruptibly: a claimed run with no actor would read as live for good. */
 const claim =
   <A>(
     { parent, row }: Candidate,
-    events: ReadonlyArray<Event>,
+    past: { readonly events: ReadonlyArray<Event>; readonly inheritance: Inheritance | undefined },
     record: (journal: Journal) => void,
     start: (journal: Journal) => A
   ): Claim<A> =>
@@ -95,7 +100,7 @@ const claim =
     // The parent may be stopped while the claim is being stored, and must not end before the run that comes of it.
     const settled = Deferred.unsafeMake<void>(FiberId.none)
     children.owner.unsafeSpawn({ init: () => Effect.void, onStop: () => Deferred.await(settled) })
-    const journal = Journal.claim(runtime.writer, row, events)
+    const journal = Journal.claim(runtime.writer, row, past.events, past.inheritance)
     record(journal)
     return journal.commit.pipe(
       Effect.catchTag("Fenced", () => refusal(row.state, "it has just been resumed elsewhere", "taken")),
@@ -117,12 +122,12 @@ const prepareResume: (candidate: Candidate, terms: Terms) => Effect.Effect<Claim
     const { runtime, children, site } = parent
     const { state } = candidate.row
     const { cause } = state
-    const { fresh, unfinished, named } = terms
+    const { fresh, followUp, unfinished, named } = terms
     if (cause === null) return yield* refusal(state, "it is still live")
     const events = yield* runtime.store.events(state.id)
     const inherits = state.model !== null && parent.tenant.agents.get(state.agent)?.model === "inherit"
     const asked = named ? terms.model : terms.model && inherits ? parent.model : undefined
-    const { agent, lineup, kind, model } = yield* equip(candidate, events, asked)
+    const { agent, lineup, inheritance, kind, model } = yield* equip(candidate, events, asked)
     const refused = named ? undefined : againstRecovery({ state, events, kind })
     if (refused !== undefined) return yield* refused
     if (parent.ceiling.readOnly && !state.ceiling.readOnly) {
@@ -152,6 +157,7 @@ const prepareResume: (candidate: Candidate, terms: Terms) => Effect.Effect<Claim
       journal.record({
         _tag: "Resumed",
         fresh,
+        ...(followUp && { followUp }),
         maxTurns,
         ...(site.mark && { placement: site.mark, unfinished }),
         ...moved
@@ -162,7 +168,7 @@ const prepareResume: (candidate: Candidate, terms: Terms) => Effect.Effect<Claim
       if (text !== undefined) journal.record({ _tag: "Steered", id: steer, text: Lineup.redact(parent, text) })
       if (!site.isLocal) journal.release()
     }
-    return claim(candidate, events, record, (journal) => {
+    return claim(candidate, { events, inheritance }, record, (journal) => {
       if (Cause.isCutOff(cause)) children.take([endingId(state)])
       if (fresh) children.session.budget.charge({ tokens: -state.spent.tokens, costUsd: -state.spent.costUsd })
       const start = { agent, lineup, journal, caller }
@@ -263,7 +269,8 @@ export const takeOver: (candidate: Candidate) => Effect.Effect<LiveRun | undefin
       const { fresh = false, unfinished = false } = opening?._tag === "Resumed" ? opening : {}
       return startRun(parent, { agent, lineup, journal, caller: undefined }, { fresh, unfinished, named: false })
     }
-    return yield* Effect.suspend(claim(candidate, events, record, start)).pipe(
+    const inheritance = Either.getOrUndefined(equipped)?.inheritance
+    return yield* Effect.suspend(claim(candidate, { events, inheritance }, record, start)).pipe(
       Effect.uninterruptible,
       Effect.catchTag("Refused", () => Effect.succeed(undefined))
     )
@@ -344,7 +351,7 @@ const restoreChildren: (parent: Parent, terms: Terms) => Effect.Effect<void, Sto
     })
     const results = yield* resumeAll(
       goOn.map((row) => ({ parent, row })),
-      { ...terms, text: undefined, named: false }
+      { ...terms, text: undefined, followUp: undefined, named: false }
     )
     // A child that cannot go on, if only because its journal is damaged, reaches its parent as it ended.
     for (const { failure, row } of results) {

@@ -2,7 +2,7 @@ import type { Event } from "../../run/Event.js"
 import type { RunState } from "../../run/RunState.js"
 import type { Spending } from "../../run/Usage.js"
 import * as Rules from "../Rules.js"
-import type { Append, Entry, Filter, Posted, Row } from "../Store.js"
+import type { Append, Filter, Posted, Row, Stored } from "../Store.js"
 import { Inbox } from "./Inbox.js"
 import { Index } from "./Index.js"
 import { Waiters } from "./Waiters.js"
@@ -42,7 +42,7 @@ export class Tables {
   private readonly bySession = new Index<string, Run>()
   private readonly byParent = new Index<string | null, Run>()
   private readonly budgets = new Map<string, Spending>()
-  private log: Array<Entry> = []
+  private log: Array<Stored> = []
   private commands: Array<Posted> = []
   private lastOrdinal = 0
   private lastPosition = 0
@@ -72,8 +72,8 @@ export class Tables {
   private write(run: Run, append: Append, owner: Owner): void {
     const { state } = append
     for (const event of append.events) {
+      this.log.push({ position: ++this.lastPosition, run: state.id, seq: run.events.length, event })
       run.events.push(event)
-      this.log.push({ position: ++this.lastPosition, run: state.id, event })
     }
     if (append.epoch > run.epoch) run.retiredAt = null
     run.state = state
@@ -133,8 +133,8 @@ export class Tables {
     return this.runs.get(id)?.events.slice(Math.max(0, skip)) ?? []
   }
 
-  entries(after: number, limit: number, session: string | undefined): ReadonlyArray<Entry> {
-    const entries: Array<Entry> = []
+  entries(after: number, limit: number, session: string | undefined): ReadonlyArray<Stored> {
+    const entries: Array<Stored> = []
     for (let index = this.firstAfter(after); entries.length < limit; index++) {
       const entry = this.log[index]
       if (entry === undefined) break

@@ -10,6 +10,7 @@ interface Spent {
 
 const spend = (spent: Spent, event: Event): void => {
   if (event._tag === "Resumed" && event.fresh) Object.assign(spent, { turns: 0, tokens: 0, costUsd: 0 })
+  if (event._tag === "Resumed" && event.followUp) spent.turns = 0
   if (event._tag !== "ModelReplied" && event._tag !== "ModelFailed") return
   if (event._tag === "ModelReplied" && !event.woken) spent.turns++
   spent.tokens += Usage.tokens(event.usage)

@@ -64,7 +64,7 @@ function* onlyWorkIsTimed({ name, agent, events }: Subject, witness: Witness): I
   let since: number | undefined
   let hasCalled = false
   for (const event of events) {
-    if (event._tag === "Resumed" && event.fresh) workMs = 0
+    if (event._tag === "Resumed" && (event.fresh || event.followUp)) workMs = 0
     if (event._tag === "Resumed") hasCalled = false
     if (event._tag === "ModelCalled") hasCalled = true
     const isHeldUp = event._tag === "CoolingDown" && !hasCalled

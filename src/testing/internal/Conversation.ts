@@ -22,9 +22,13 @@ const entryOf = (message: Message): Entry => {
 /** One run's transcript. It only grows, so all the run's requests share it, and each is read once. */
 export class Conversation {
   readonly entries: Array<Entry> = []
+  /** The run's own. */
   replies = 0
   private readonly messages: Array<Message> = []
   private lastReply = -1
+
+  /** `inherited`: how many messages come before the task. */
+  constructor(private readonly inherited: number) {}
 
   /** Whether these messages begin with the ones so far. After a compaction or a resume they do not. */
   leadsTo(messages: ReadonlyArray<Message>): boolean {
@@ -36,7 +40,7 @@ export class Conversation {
     const unchecked = Math.max(0, this.lastReply)
     for (const message of messages.slice(this.messages.length)) {
       if (message.role === "assistant") {
-        this.replies++
+        if (this.entries.length >= this.inherited) this.replies++
         this.lastReply = this.entries.length
       }
       this.messages.push(message)
@@ -47,6 +51,7 @@ export class Conversation {
 
   /** The results of the last reply's calls. */
   get results(): ReadonlyArray<string> {
+    if (this.replies === 0) return []
     return this.entries[this.lastReply + 1]?.results.map(({ text }) => text) ?? []
   }
 }

@@ -17,7 +17,9 @@ export const make = (service: Service, deliveryFails: () => boolean, witness: Wi
 
   const handle = <Result, E, Failure>(real: Handle<Result, E, Failure>): Handle<Result, E, Failure> => ({
     ...real,
-    abort: (options) => Effect.zipRight(byPerson(real.id, options?.by === "person"), real.abort(options))
+    abort: (options) => Effect.zipRight(byPerson(real.id, options?.by === "person"), real.abort(options)),
+    tell: (text) => noting("Resume", real.tell(text)),
+    send: (text) => noting("Resume", real.send(text))
   })
 
   const blocking = <A extends Ended | ReadonlyArray<Ended>, E>(launch: Effect.Effect<A, E>): Effect.Effect<A, E> =>

@@ -9,6 +9,7 @@ import type { Call, Part } from "../../run/Message.js"
 import * as Secrets from "../../run/Secrets.js"
 import * as Text from "../../run/Text.js"
 import { none as NO_USAGE, type Usage } from "../../run/Usage.js"
+import type { Say } from "../../runtime/deltas/Feed.js"
 import type { WorkerContext } from "../../runtime/Runtime.js"
 import * as Confinement from "../../tools/Confinement.js"
 import * as Permissions from "./Permissions.js"
@@ -91,6 +92,8 @@ export class Recorder {
   open = 0
   private text = ""
   private savedChars = 0
+  private shownChars = 0
+  private show: Say
   private message: string | undefined
   private nextIndex = 0
   private readonly calls = new Map<string, Tracked>()
@@ -101,7 +104,9 @@ export class Recorder {
     private readonly root: string,
     /** Collects the files that were written. An event has room for only one of a call's. */
     private readonly written: Set<string>
-  ) {}
+  ) {
+    this.show = run.asParent.runtime.feed.open(run.journal)
+  }
 
   /** What it has said since its last reply. */
   get said(): string {
@@ -116,12 +121,14 @@ export class Recorder {
   say(text: string, message: string | undefined): void {
     this.text += this.text !== "" && message !== this.message ? `\n\n${text}` : text
     this.message = message
+    const piece = this.settled(this.shownChars)
+    this.shownChars += piece.length
+    if (piece !== "") this.show("Text", this.run.redact(piece))
   }
 
-  /** Stores what has streamed, so that it survives a crash. An end that may be the start of a key waits for the rest. */
+  /** Stores what has streamed, so that it survives a crash. */
   checkpoint(): void {
-    const unsaved = this.text.slice(this.savedChars)
-    this.save(unsaved.slice(0, Secrets.settledLength(unsaved, this.run.keys)))
+    this.save(this.settled(this.savedChars))
   }
 
   /** The call that an update is about. It is none if the update comes late, and is not the start of another of that id. */
@@ -180,6 +187,12 @@ export class Recorder {
     journal.record({ _tag: "ModelFailed", usage })
   }
 
+  /** Its text from a place on. An end that may be the start of a key waits for the rest. */
+  private settled(from: number): string {
+    const rest = this.text.slice(from)
+    return rest.slice(0, Secrets.settledLength(rest, this.run.keys))
+  }
+
   private save(piece: string): void {
     if (piece === "") return
     this.run.journal.record({ _tag: "Streamed", text: this.run.redact(piece) })
@@ -189,7 +202,8 @@ export class Recorder {
   private reply(calls: ReadonlyArray<Call>, usage: Usage, cut: boolean): void {
     const said: ReadonlyArray<Part> = this.text === "" ? [] : [{ _tag: "Text", text: this.run.redact(this.text) }]
     this.text = ""
-    this.savedChars = 0
+    this.savedChars = this.shownChars = 0
     this.run.journal.record({ _tag: "ModelReplied", parts: [...said, ...calls], usage, cut, woken: false })
+    this.show = this.run.asParent.runtime.feed.open(this.run.journal)
   }
 }
