@@ -74,7 +74,7 @@ await Effect.gen(function* () {
   const provider = yield* ModelServer.serve(script)
   const deploy = service(`${folder}/support.db`, provider.url)
   yield* Effect.provide(secondDeploy(yield* Effect.provide(firstDeploy, deploy)), deploy)
-  const keys = provider.requests.map(({ headers }) => headers["x-api-key"])
+  const keys = provider.requests.map(({ headers }) => String(headers["x-api-key"]))
   const counts = [...new Set(keys)].map((key) => `${key} ${keys.filter((each) => each === key).length}`)
   yield* Console.log(`Keys that the provider saw: ${counts.join(", ")}`)
 }).pipe(Effect.scoped, Effect.ensuring(Effect.sync(() => rmSync(folder, { recursive: true }))), Effect.runPromise)

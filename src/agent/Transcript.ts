@@ -1,11 +1,9 @@
-import * as Record from "effect/Record"
 import * as Envelope from "../run/Envelope.js"
 import type { Briefed, Event, EventOf, Inputs, Notice } from "../run/Event.js"
-import { type Call, type CallResult, callsOf, type Image, type Message, portable, textOf } from "../run/Message.js"
-import * as Compaction from "./Compaction.js"
+import { type Call, type CallResult, callsOf, type Image, textOf } from "../run/Message.js"
 import { ASK_PARENT, Handoff, REPORT_OUTCOME } from "./Handoff.js"
 import { Holdups } from "./Holdups.js"
-import type { Inheritance } from "./Inheritance.js"
+import { MessageList } from "./MessageList.js"
 import { Notes } from "./Notes.js"
 import { Orchestration } from "./Orchestration.js"
 import { Sightings } from "./Sightings.js"
@@ -42,26 +40,16 @@ export interface Approval {
 export type Check = "started" | EventOf<"Checked">
 
 const NONE: ReadonlyArray<never> = []
-const CHARS_PER_TOKEN = 3.5
 
 /** Where a run's conversation stands, folded from its events. A worker is built from this alone, at every start. */
-export class Transcript implements Compaction.Shrinkable {
+export class Transcript extends MessageList {
   brief: Omit<Briefed, "_tag" | "at"> = { system: "", prompt: "", images: [], guarded: {} }
-  readonly messages: Array<Message> = []
-  readonly notices = new Set<number>()
-  size = 0
   readonly handoff = new Handoff()
   readonly notes = new Notes()
   holdups = new Holdups()
   readonly sightings = new Sightings()
   /** The digest of the tools of its last request, if the journal has one. */
   tools: string | undefined
-  /** How many messages it held at the last break in its prefix. */
-  beforeBreak = 0
-  /** How many of its messages come before the task. */
-  inherited = 0
-  /** Its size at the last request whose input the provider counted, and that count. */
-  measured = { size: 0, tokens: 0, messages: 0 }
   /** The discoverable tools that `find_tools` has turned up. */
   readonly found = new Set<string>()
   /** What it has been told about its tools. */
@@ -99,8 +87,6 @@ export class Transcript implements Compaction.Shrinkable {
   private images: Array<ReadonlyArray<Image>> | undefined
   private tookNotices = false
   private durable: Orchestration | undefined
-  /** Where it was last told its notes and its roster. Each outdates the one before. */
-  private latest: Record<string, number> = {}
 
   get openCalls(): ReadonlyArray<OpenCall> {
     const open: Array<OpenCall> = []
@@ -128,19 +114,6 @@ export class Transcript implements Compaction.Shrinkable {
   /** How many images the results of the last reply have brought, while some calls are open. */
   get openImages(): number {
     return this.images?.flat().length ?? 0
-  }
-
-  /** An estimate of the next request: what the provider counted last, and the text that has come or gone since. */
-  get tokens(): number {
-    const { size, tokens } = this.measured
-    return this.size < size ? (tokens * this.size) / size : tokens + (this.size - size) / CHARS_PER_TOKEN
-  }
-
-  /** Puts messages before the task. It must come before the first event. */
-  inherit({ messages, notices }: Inheritance): void {
-    for (const message of messages) this.push(message)
-    for (const index of notices) this.notices.add(index)
-    this.inherited = this.beforeBreak = messages.length
   }
 
   apply(event: Event): void {
@@ -186,10 +159,7 @@ export class Transcript implements Compaction.Shrinkable {
         return
       case "Compacted":
         this.sightings.compacted()
-        if (event.without === "history") return this.dropInherited(Math.min(event.messages, this.inherited))
-        return this.rewrite((message, index) =>
-          index < event.messages ? Compaction.shrink(message, event, this.notices.has(index)) : message
-        )
+        return this.compact(event)
       case "ModelCalled":
         this.handoff.called()
         this.holdups.called()
@@ -200,8 +170,7 @@ export class Transcript implements Compaction.Shrinkable {
         this.beforeBreak = this.messages.length
         return
       case "ModelChanged":
-        this.measured = { size: 0, tokens: 0, messages: 0 }
-        return this.rewrite(portable)
+        return this.makePortable()
       case "Checking":
         if (event.step === "setup") this.setup = "unfinished"
         else this.checks[event.step] = "started"
@@ -269,11 +238,6 @@ export class Transcript implements Compaction.Shrinkable {
     }
   }
 
-  private push(message: Message): void {
-    this.messages.push(message)
-    this.size += Compaction.sizeOf(message)
-  }
-
   private ask(request: EventOf<"ApprovalRequested">): void {
     // The first release did not store the position.
     const json = JSON.stringify(request.input)
@@ -295,11 +259,7 @@ export class Transcript implements Compaction.Shrinkable {
     }
     if (kind === "rework") this.reworks++
     if (kind === "tools") this.instructions = [...this.instructions, text]
-    if (kind === "notes" || kind === "roster") {
-      const outdated = this.latest[kind]
-      if (outdated !== undefined) this.notices.add(outdated)
-      this.latest[kind] = this.messages.length
-    }
+    if (kind === "notes" || kind === "roster") this.outdate(kind)
     this.told.add(kind)
     this.closing = undefined
     this.checks = {}
@@ -357,33 +317,6 @@ export class Transcript implements Compaction.Shrinkable {
       role: "user",
       text: `The images of those results: ${images.map(({ name }) => name).join(", ")}`,
       images
-    })
-  }
-
-  /** Puts one note in the place of the first messages, which is a break. */
-  private dropInherited(count: number): void {
-    if (count === 0) return
-    const note = Compaction.noteFor(this.messages)
-    this.size += Compaction.sizeOf(note)
-    for (const message of this.messages.splice(0, count, note)) this.size -= Compaction.sizeOf(message)
-    const moved = (index: number): number => index - count + 1
-    const notices = [...this.notices].filter((index) => index >= count)
-    this.notices.clear()
-    for (const index of notices) this.notices.add(moved(index))
-    this.latest = Record.map(this.latest, moved)
-    this.inherited = moved(this.inherited)
-    this.measured = { ...this.measured, messages: 0 }
-    this.beforeBreak = this.messages.length
-  }
-
-  /** Changes what was sent before, which is a break. */
-  private rewrite(change: (message: Message, index: number) => Message): void {
-    this.beforeBreak = this.messages.length
-    this.messages.forEach((message, index) => {
-      const changed = change(message, index)
-      if (changed === message) return
-      this.size += Compaction.sizeOf(changed) - Compaction.sizeOf(message)
-      this.messages[index] = changed
     })
   }
 }

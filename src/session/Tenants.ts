@@ -163,7 +163,7 @@ export class Tenants {
       // The type of the Layer demands its services.
       const asked = Effect.suspend(() => lookup(session)) as Effect.Effect<Options, unknown, Scope.Scope>
       return asked.pipe(
-        Effect.mapInputContext((_: Context.Context<never>) => Context.add(layer.context, Scope.Scope, scope)),
+        Effect.mapInputContext<never, Scope.Scope>(() => Context.add(layer.context, Scope.Scope, scope)),
         Effect.timeoutFail({ duration: TIMEOUT, onTimeout: () => `It gave no answer in ${TIMEOUT}.` }),
         restore,
         Effect.map((answer) => {

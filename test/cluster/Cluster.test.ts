@@ -1,7 +1,7 @@
-import { Context, Effect, Exit, Fiber, Layer, Schedule, Schema, Scope } from "effect"
+import { Context, Effect, Exit, Fiber, Layer, Schedule, Schema, Scope, Stream } from "effect"
 import { afterAll, beforeAll, describe, it } from "vitest"
 import * as Cluster from "../../src/cluster.js"
-import { Agent, Delegate, Durable, Subagents } from "../../src/index.js"
+import { Agent, Delegate, Durable, Models, Subagents } from "../../src/index.js"
 import * as PostgresStore from "../../src/postgres.js"
 import { Store } from "../../src/store/Store.js"
 import { ScriptedModel, Step } from "../../src/testing/index.js"
@@ -245,6 +245,39 @@ describe.skipIf(!Postgres.available).concurrent("a cluster", () => {
       expect((yield* session.runs).map(({ cause }) => cause)).toEqual([origin, { _tag: "ParentStopped", origin }])
     }
   )
+
+  const asked: Array<string> = []
+  const hanging = ScriptedModel.make(() => [Step.say("Half of "), Step.hang])
+  const tenant = (key: string, { models }) => ({
+    sessions: (name: string) =>
+      // Its first answer on each node fails.
+      Effect.suspend(() =>
+        asked.push(key) && key !== "launcher" && asked.filter((each) => each === key).length === 1
+          ? Effect.fail("The tenants' database is down.")
+          : Effect.succeed({ services: Context.make(Models, models), agents: [work({ name })], budget: { key: name } })
+      )
+  })
+  cluster("asks for a session's tenant on each node that takes its run", {}, function* ({ expect, replica, requests }) {
+    const first = yield* replica({ ...tenant("first", hanging), worker: { grace: 0 } })
+    const { subagents } = yield* replica({ ...tenant("launcher", hanging), worker: false })
+    const run = yield* (yield* subagents.session("acme")).spawn("acme", "Go")
+    const deltas = yield* Effect.fork(Stream.runCollect(run.deltas))
+    yield* eventually(Effect.map(run.history, (events) => events.some(({ _tag }) => _tag === "Streamed")))
+    yield* first.close
+    yield* replica(
+      tenant(
+        "second",
+        ScriptedModel.make(({ turn }) => [Step.say(`Answer ${turn}.`)])
+      )
+    )
+    const ended = yield* run.await
+    expect([ended.outcome, ended.round, requests]).toEqual(["Answer 0.", 1, []])
+    const streamed = Array.from(yield* Fiber.join(deltas), ({ _tag, text }) => text || _tag)
+    expect([streamed[0], ...streamed.slice(-2)]).toEqual(["Half of ", "Restarted", "Answer 0."])
+    const { outcome, usage } = yield* run.send("More.")
+    expect(outcome).toContain("Answer 1.")
+    expect((yield* subagents.spent("acme")).tokens).toBe(usage.inputTokens + usage.outputTokens)
+  })
 
   let charges = 0
   const charge = Effect.sync(() => ++charges)

@@ -18,7 +18,7 @@ const Boss = Agent.make({
 const Fork = Agent.make({ name: "work", model: "anthropic/worker", fork: true, instructions: "WORKER RULES" })
 const script = ({ model, turn, text }) =>
   model === "worker"
-    ? [Step.pause(50), report(`knows ${[...new Set(text.match(/FACT-\d/g))]}`)]
+    ? [Step.pause(50), report(`knows ${[...new Set(text.match(/FACT-\d/g))].join()}`)]
     : ([[Step.think("SECRET"), read("FACT-1")], [launch("tidy")]][turn] ?? [Step.say("done")])
 
 it.live(
@@ -144,7 +144,7 @@ const MODELS = [
 const onServer = Effect.fnUntraced(function* (
   parent: string,
   child: string,
-  { pages = 1, contextWindow = undefined, refuseOver = Infinity }
+  { pages = 1, contextWindow, refuseOver = Infinity }: Record<string, number | undefined>
 ) {
   const isChild = ({ system }) => system.includes("WORKER RULES")
   const server = yield* ModelServer.serve(

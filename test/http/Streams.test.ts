@@ -5,8 +5,9 @@ import { json } from "node:stream/consumers"
 import { expect, it, onTestFinished } from "@effect/vitest"
 import { Effect } from "effect"
 import { Backlog } from "../../src/http/Backlog.js"
-import { eventually, workspace } from "../support/command.js"
-import { serve } from "./serving.js"
+import { hang, say, until } from "../../src/testing/Step.js"
+import { catalog, eventually, workspace } from "../support/command.js"
+import { serve, serving } from "./serving.js"
 
 /** A client that reads nothing of the body until it is resumed. */
 const stalled = (url: string, headers = {}) =>
@@ -86,4 +87,43 @@ it("the clients that have waited longest are dropped when the backlog is full, a
   clients[4]!.destroy()
   await eventually(() => writes.every((write) => write.unsafePoll() !== null))
   expect(backlog.room).toBe(room)
+})
+
+it("deltas stream as they come, for a run until its end and for a session", async (context) => {
+  let isHeard = false
+  const script = () => [say("One\n\ndata: "), until(() => isHeard), say("two.")]
+  const { api } = await serving({ context, catalog: catalog(), script })
+  const open = async (path: string) => {
+    const response = await stalled(api.base + path, { authorization: api.authorization })
+    const seen = { text: "", isOver: false }
+    response
+      .setEncoding("utf8")
+      .on("data", (piece) => (seen.text += piece))
+      .on("end", () => (seen.isOver = true))
+    return seen
+  }
+  const ofSession = await open("/api/deltas?session=http-desk")
+  const { id } = await api.launch("go", { session: "desk" })
+  const ofRun = await open(`/api/runs/${id}/deltas`)
+  await eventually(() => ofRun.text.includes("One") && ofSession.text.includes("One"))
+  isHeard = true
+  await eventually(() => ofRun.isOver && ofSession.text.includes("two."))
+  const frames = ["One\n\ndata: ", "two."]
+    .map((text) => `data: ${JSON.stringify({ _tag: "Text", run: id, text })}\n\n`)
+    .join("")
+  const withoutComments = (text: string) => text.replaceAll(": alive\n\n", "")
+  expect([ofRun.text, ofSession.text].map(withoutComments)).toEqual([`${frames}event: end\ndata: {}\n\n`, frames])
+  expect([(await api.get("/api/runs/nothing/deltas")).status, (await api.get("/api/deltas")).status]).toEqual([
+    404, 400
+  ])
+})
+
+it("the deltas of another process's run end when that process is killed", async (context) => {
+  const { home, api } = await serving({ context, catalog: catalog(), script: () => [say("Half"), hang] })
+  const other = home.start("run", "go", "--agent", "work")
+  const { id } = await api.find(({ modelCalls }) => modelCalls === 1)
+  const body = api.get(`/api/runs/${id}/deltas`)
+  await eventually(async () => (await api.get(`/api/runs/${id}/events`)).body.some(({ _tag }) => _tag === "Streamed"))
+  other.child.kill("SIGKILL")
+  expect((await body).body).toMatch(/"text":"Half"}\n\nevent: end/)
 })

@@ -71,7 +71,7 @@ it.live("a reply that breaks off is taken back, and so is one that a middleware 
 })
 
 it.live("a reader that comes late gets the round from its start, and then each piece as it comes", () =>
-  virtual({ worker: ({ turn }) => slowly(...(turn === 0 ? "old" : "abcdefgh")) }, function* ({ session }) {
+  virtual({ worker: ({ turn }) => slowly(...(turn === 0 ? "old" : "abcdefgh").split("")) }, function* ({ session }) {
     const run = yield* session.spawn("work", "go")
     yield* run.await
     yield* Effect.fork(run.send("again"))
@@ -101,7 +101,7 @@ describe("from another process", () => {
     Virtual.run(
       Effect.gen(function* () {
         const life = hosts(yield* memory, [Plain], () =>
-          [..."abcdefghijklmnopqrst"].flatMap((text) => [Step.pause(300), Step.say(text)])
+          "abcdefghijklmnopqrst".split("").flatMap((text) => [Step.pause(300), Step.say(text)])
         )
         yield* life(function* (session) {
           const { id } = yield* session.spawn(Plain, "go")

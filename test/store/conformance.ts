@@ -389,6 +389,24 @@ export const conformance = (database: Effect.Effect<Connect, never, Scope.Scope>
     expect(yield* store.takeCommands).toEqual([steer("held", "new")])
   })
 
+  test("a budget adds up the calls that are stored, outlasts their runs, and goes with a purge", function* (store, connect) {
+    const budget = "acme\0'"
+    const usage = { inputTokens: 100, cachedInputTokens: 0, outputTokens: 20, costUsd: 0.25 }
+    const call = (last: Append, costUsd: number | null = 0.25) => ({
+      ...next(last, { _tag: "ModelFailed", at: 2, usage: { ...usage, costUsd } }),
+      budget
+    })
+    const [a, b, c] = ["a", "b", "c"].map((id) => launch(id))
+    yield* store.append([a, b, c])
+    yield* store.append([call(a), call(b, null), { ...call(c), budget: "other" }])
+    expect(yield* (yield* connect).append([call(call(a))])).toEqual(new Set(["a"]))
+    yield* store.append([a, b, c].map((first) => ({ ...end(call(first)), deliver: [] })))
+    yield* store.erase(yield* store.retire(["a", "b", "c"], 1))
+    expect(yield* store.spent(budget)).toEqual({ tokens: 240, costUsd: 0.25 })
+    yield* store.purge
+    expect(yield* store.spent(budget)).toEqual({ tokens: 0, costUsd: 0 })
+  })
+
   test("runs are found by their ids, and by the start of an id or a session", function* (store) {
     yield* store.append([launch("a_1", { session: "a%" }), launch("ab"), launch("a_2", { session: "a%" })])
     expect(ids(yield* store.rows({ ids: ["a_2", "none", "a_1"] }))).toEqual(["a_1", "a_2"])

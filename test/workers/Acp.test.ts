@@ -2,7 +2,7 @@ import { execSync } from "node:child_process"
 import * as fs from "node:fs"
 import path from "node:path"
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Schema } from "effect"
+import { Effect, Schema, Stream } from "effect"
 import { onTestFinished, vi } from "vitest"
 import { Agent, Tools } from "../../src/index.js"
 import { eventually, workspace } from "../support/command.js"
@@ -44,6 +44,22 @@ describe("a coding agent", () => {
       { call: 1, name: "write_file", text: "B", status: "ok" },
       { call: 0, name: "read_file", text: "A", status: "error" }
     ])
+  })
+
+  it("streams its text as deltas, also while a call is open", async () => {
+    const m = await acp(async ({ say, start, finish, until }) => {
+      await until("go")
+      say("Looking")
+      say(" now.")
+      const call = start("read", "Reading a")
+      say("Still")
+      finish(call, "A")
+      say(" here.")
+    })
+    const { handle } = await m.spawn()
+    const deltas = m.go(Stream.runCollect(handle.deltas))
+    m.touch("go")
+    expect(Array.from(await deltas, ({ text }) => text)).toEqual(["Looking", " now.", "Still", " here."])
   })
 
   it("is sent an image only if it takes one", async () => {

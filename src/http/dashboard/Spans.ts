@@ -56,6 +56,7 @@ const BEGINS: Record<Event["_tag"], Kind | null | undefined> = {
   Checked: undefined,
   InputsChanged: undefined,
   Masked: undefined,
+  Budgeted: undefined,
   Suspended: undefined,
   Abandoned: undefined
 }

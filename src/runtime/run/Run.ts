@@ -16,7 +16,6 @@ import * as Secrets from "../../run/Secrets.js"
 import * as Usage from "../../run/Usage.js"
 import type { StoreError } from "../../store/Store.js"
 import type { ToolError } from "../../tools/Tool.js"
-import * as ChildControl from "../ChildControl.js"
 import type { Journal, WriteFailure } from "../journal/Journal.js"
 import * as Placement from "../Placement.js"
 import type { LiveRun, Parent, RunResources as Resources, Runtime, WorkerContext, WorkerKind } from "../Runtime.js"
@@ -26,12 +25,12 @@ import * as Caps from "../worker/Caps.js"
 import { Worker, type Message as WorkerMessage } from "../worker/Worker.js"
 import { type Decision, PendingApprovals } from "./Approvals.js"
 import type { ChildEnded } from "./Children.js"
-import * as Finalize from "./Finalize.js"
 import * as Lifecycle from "./Lifecycle.js"
 import { RunAsParent } from "./RunAsParent.js"
 import * as RunResources from "./RunResources.js"
 import { RunSlots } from "./RunSlots.js"
 import { type Steer, Steers } from "./Steers.js"
+import * as Teardown from "./Teardown.js"
 import { type Signal, Waits } from "./Waits.js"
 
 /** A run's mailbox. An abort is not here: it is a stop signal, which must not queue behind anything. */
@@ -348,25 +347,14 @@ export class Run implements LiveRun, WorkerContext {
       journal.handOver()
       return this.close(undefined)
     }
-    const finalize = (more: ReadonlyArray<string>): Ending =>
-      Finalize.end(journal, cause, {
-        report: state._tag === "Concluded" ? state.report : undefined,
-        more,
-        below: this.usageBelow(),
-        isRepeatable: (call) => this.kind.repeats?.(this, call, this.opened) ?? true,
-        interrupted: reason._tag === "Stopped" && reason.reason._tag === "Interrupted"
-      })
-    // A child that is still live was resumed under the session, so the kernel has not stopped it with this run.
-    const { live } = this.asParent.children
-    const stopped = live.size === 0 ? Effect.void : ChildControl.abort(this.asParent, [...live], "ParentAbort")
-    return Effect.flatMap(stopped, () => Effect.map(Finalize.tidy(this, cause, abandoned), finalize)).pipe(
-      Effect.catchAllCause((defect) =>
-        Effect.map(Effect.logError(`The ending of ${journal.state.id} is incomplete.`, defect), () =>
-          Finalize.lastResort(journal, cause, this.usageBelow())
-        )
-      ),
-      Effect.flatMap((ending) => this.close(ending))
-    )
+    const ending = Teardown.round(this, cause, {
+      report: state._tag === "Concluded" ? state.report : undefined,
+      abandoned,
+      below: () => this.usageBelow(),
+      isRepeatable: (call) => this.kind.repeats?.(this, call, this.opened) ?? true,
+      interrupted: reason._tag === "Stopped" && reason.reason._tag === "Interrupted"
+    })
+    return Effect.flatMap(ending, (recorded) => this.close(recorded))
   }
 
   /** Stores its last events, and then tells its parent. */
@@ -378,7 +366,7 @@ export class Run implements LiveRun, WorkerContext {
     this.stopListening?.()
     above.tenant.release()
     return Effect.map(
-      Finalize.store(runtime, journal, () => runtime.registry.remove(this)),
+      Teardown.store(runtime, journal, () => runtime.registry.remove(this)),
       () => {
         const wasTaken = Placement.isMovable(journal.state) && journal.failure?._tag === "Fenced"
         const ending = wasTaken ? undefined : recorded
