@@ -143,6 +143,10 @@ describe("its files", () => {
       ])
       yield* close
       yield* store.erase(yield* store.retire(["old"], 1))
+      const payer = launch("payer")
+      const usage = { inputTokens: 1, cachedInputTokens: 0, outputTokens: 1, costUsd: null }
+      const paid = { ...next(payer, { _tag: "ModelFailed", at: 2, usage }), budget: secret }
+      yield* store.append([payer, paid, end(paid)])
       yield* store.post({ run: "orphan", command: { _tag: "Steer", id: "1", text: secret } })
       yield* store.modify(secret, () => [null, secret])
       const tables = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'sqlite_sequence'")

@@ -240,7 +240,7 @@ export const conformance = (database: Effect.Effect<Connect, never, Scope.Scope>
     expect(page.map(({ run }) => run)).toEqual(["a", "b"])
     const after = yield* store.position
     const rest = yield* store.tail({ after: page[1].position, limit: 9 })
-    expect(rest).toEqual([{ position: after, run: "a", event: streamed("1") }])
+    expect(rest).toEqual([{ position: after, run: "a", seq: 1, event: streamed("1") }])
     const own = yield* waiting(store.tail({ after, limit: 9 }))
     yield* store.append([launch("c")])
     expect(yield* Fiber.join(own)).toMatchObject([{ run: "c" }])
