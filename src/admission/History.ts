@@ -4,7 +4,7 @@ import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import { sizeOf } from "../agent/Compaction.js"
 import * as Json from "../run/Json.js"
-import { callsOf, Message, portable } from "../run/Message.js"
+import { callsOf, Message, type Part, portable } from "../run/Message.js"
 import * as Text from "../run/Text.js"
 import * as Thrown from "../run/Thrown.js"
 import * as Images from "../tools/Images.js"
@@ -55,6 +55,36 @@ const withUniqueIds = (messages: ReadonlyArray<Message>): ReadonlyArray<Message>
   })
 }
 
+/** Gemini pairs a result with its call by name and position, where others go by id. */
+const withResultsAsCalled = (message: Message, before: Message | undefined): Message => {
+  if (message.role !== "tool" || before?.role !== "assistant") return message
+  const byId = new Map(message.results.map((result) => [result.id, result]))
+  const results = callsOf(before.parts).flatMap(({ id, name }) => {
+    const result = byId.get(id)
+    return result === undefined ? [] : { ...result, name }
+  })
+  return { ...message, results }
+}
+
+/** Chat templates that want roles to alternate refuse two replies in a row. */
+const withRepliesJoined = (messages: ReadonlyArray<Message>): ReadonlyArray<Message> => {
+  const joined: Array<Message> = []
+  let parts: Array<Part> | undefined
+  for (const message of messages) {
+    if (message.role !== "assistant") {
+      parts = undefined
+      joined.push(message)
+    } else if (parts === undefined) joined.push({ role: "assistant", parts: (parts = [...message.parts]) })
+    else {
+      const last = parts.at(-1)
+      // Chat Completions runs the texts of one reply together.
+      if (last?._tag === "Text") parts[parts.length - 1] = { ...last, text: `${last.text}\n\n` }
+      for (const part of message.parts) parts.push(part)
+    }
+  }
+  return joined
+}
+
 const withCheckedImages = (message: Message, index: number): Effect.Effect<Message, string> =>
   message.role !== "user" || !message.images?.length
     ? Effect.succeed(message)
@@ -76,7 +106,9 @@ export const prepare: (history: unknown) => Effect.Effect<ReadonlyArray<Message>
     })
     const problem = size > MAX_CHARS ? `its history is over ${MAX_CHARS} characters` : unpaired(given)
     if (problem !== undefined) return yield* Effect.fail(problem)
-    const messages = withUniqueIds(yield* Effect.forEach(given, withCheckedImages)).map(portable)
+    const checked = yield* Effect.forEach(given, withCheckedImages)
+    const paired = checked.map((message, index) => portable(withResultsAsCalled(message, checked[index - 1])))
+    const messages = withRepliesJoined(withUniqueIds(paired))
     return messages[0]?.role === "assistant" ? [OPENING, ...messages] : messages
   }
 )

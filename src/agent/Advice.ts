@@ -57,7 +57,7 @@ export const timedOut = (tool: string, ms: number, output: string): string =>
   `${tool} timed out after ${Text.duration(ms)}, and was stopped.${soFar(output)}`
 
 export const imagesRefused = (message: string): string =>
-  `The images of your tool results were refused, so do without them: ${message}`
+  `The images of your tool results, or from before your task, were refused, so do without them: ${message}`
 
 export const rework = (output: string): string =>
   `The acceptance test rejected your work. Fix it, then report again.\n${output}`

@@ -86,21 +86,23 @@ export const sizeOf = (message: Message): number => {
 
 const imagesIn = (message: Message): number => (message.role === "user" ? (message.images?.length ?? 0) : 0)
 
-/** The cut that takes the images of results out of the first `count` messages, if they hold any. */
-export const withoutToolImages = ({ messages, notices }: Shrinkable, count = messages.length): Cut | undefined => {
-  for (const index of notices) {
-    const message = messages[index]
-    if (index < count && message !== undefined && imagesIn(message) > 0) {
-      return { messages: count, keep: Infinity, without: "tool-images" }
-    }
-  }
-  return undefined
-}
+/** Whether a message's images are not the task's own: those of results, and those that came before the task. */
+export const hasSpareImages = ({ notices, inherited = 0 }: Shrinkable, index: number): boolean =>
+  index < inherited || notices.has(index)
+
+/** The cut that takes such images out of the first `count` messages, if they hold any. */
+export const withoutToolImages = (transcript: Shrinkable, count = transcript.messages.length): Cut | undefined =>
+  transcript.messages.some(
+    (message, index) => index < count && imagesIn(message) > 0 && hasSpareImages(transcript, index)
+  )
+    ? { messages: count, keep: Infinity, without: "tool-images" }
+    : undefined
 
 /** The cut that makes way for the newest results' images, if a request would hold too many. */
 export const forImages = (transcript: Shrinkable): Cut | undefined => {
-  const { messages, notices } = transcript
-  if (notices.size === 0 || messages.reduce((n, message) => n + imagesIn(message), 0) <= MAX_IMAGES) return undefined
+  const { messages, notices, inherited = 0 } = transcript
+  if (notices.size + inherited === 0) return undefined
+  if (messages.reduce((n, message) => n + imagesIn(message), 0) <= MAX_IMAGES) return undefined
   return withoutToolImages(
     transcript,
     messages.findLastIndex(({ role }) => role === "assistant")

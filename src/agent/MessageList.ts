@@ -46,9 +46,9 @@ export class MessageList implements Compaction.Shrinkable {
 
   protected compact(cut: Compaction.Cut): void {
     if (cut.without === "history") return this.dropInherited(Math.min(cut.messages, this.inherited))
-    this.rewrite((message, index) =>
-      index < cut.messages ? Compaction.shrink(message, cut, this.notices.has(index)) : message
-    )
+    const mayGo = (index: number): boolean =>
+      cut.without === "tool-images" ? Compaction.hasSpareImages(this, index) : this.notices.has(index)
+    this.rewrite((message, index) => (index < cut.messages ? Compaction.shrink(message, cut, mayGo(index)) : message))
   }
 
   /** Readies the messages for another model. */

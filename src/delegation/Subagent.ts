@@ -75,7 +75,7 @@ const loopTool: LoopTool.LoopTool<Parent> = LoopTool.make({
 const describe = (
   { name, description, model: written, input, fork, settings }: Agent.Any,
   usesModel: boolean,
-  inherited: string | undefined
+  { id, model: inherited }: Parent
 ): string => {
   const model = written === "inherit" ? inherited : written
   const choice = Predicate.isString(model)
@@ -84,14 +84,15 @@ const describe = (
   return [
     `- ${name}: ${Text.line(description, 600)}`,
     usesModel ? choice : "",
-    fork ? " It also sees this conversation so far." : "",
+    // A session's own conversation is its host's, and no fork gets it.
+    fork && id !== null ? " It also sees this conversation so far." : "",
     settings.maxTotal < Infinity ? ` At most ${settings.maxTotal} runs.` : "",
     input === undefined ? "" : ` \`task\` is JSON of this schema: ${JSON.stringify(input.jsonSchema)}`
   ].join("")
 }
 
 /** The `subagent` tool, with the agents to choose from in its description. */
-export const toolFor = ({ runtime, delegates, model }: Parent): LoopTool.LoopTool<Parent> => ({
+export const toolFor = (parent: Parent): LoopTool.LoopTool<Parent> => ({
   ...loopTool,
   // They may be a vote, so they run. Those with a key are one run.
   onDuplicate: ({ key }) =>
@@ -102,7 +103,7 @@ export const toolFor = ({ runtime, delegates, model }: Parent): LoopTool.LoopToo
     ...loopTool.spec,
     description: [
       `${DESCRIPTION} Agents:`,
-      ...delegates.map((agent) => describe(agent, runtime.kindOf(agent).usesModel, model))
+      ...parent.delegates.map((agent) => describe(agent, parent.runtime.kindOf(agent).usesModel, parent))
     ].join("\n")
   }
 })

@@ -1,11 +1,13 @@
 import { expect, it } from "@effect/vitest"
-import { Effect, FastCheck, Layer, Redacted } from "effect"
-import { Agent, Providers, Subagents } from "../../src/index.js"
+import { Effect, FastCheck, Layer, Logger, Redacted } from "effect"
+import { Agent, ModelFailure, Providers, Subagents } from "../../src/index.js"
 import * as Sqlite from "../../src/sqlite.js"
 import { ModelServer, Scenario, Step, simulate } from "../../src/testing/index.js"
 import { hosts } from "../support/hosts.js"
-import { echo, eventsOf, folder, launch, report, tool, virtual } from "../support/runtime.js"
+import { echo, eventsOf, folder, launch, live, report, tool, virtual } from "../support/runtime.js"
+import { png } from "../tools/fixtures/images.js"
 
+const PNG = Buffer.concat([png(1, 1), Buffer.from("IEND")])
 const read = (text: string) => Step.call("echo", { text })
 const Boss = Agent.make({
   name: "boss",
@@ -58,7 +60,6 @@ it.live("its journal holds none of that, and it has all of it after a restart an
       const runs = yield* session.runs
       const [briefed] = yield* eventsOf(session, runs[1].id, "Briefed")
       expect([JSON.stringify(briefed).includes("FACT-1"), briefed.fork.run]).toEqual([false, runs[0].id])
-      expect((yield* session.tools)[0].description).toMatch(/- work:.*also sees this conversation/)
       expect((yield* (yield* Subagents).cleanup).retired).toBe(2)
       return runs
     })
@@ -112,6 +113,37 @@ it.live("launched by a session it starts from its task, and only a model can be 
   return virtual({ work: { fork: true } }, function* ({ session, worker }) {
     yield* session.run("work", "alone")
     expect(worker[0].task).toBe("alone")
+  })
+})
+
+it.live(
+  "only a run is told that its fork sees the conversation, and a coordinator that is one warns of nothing",
+  () => {
+    const warnings = []
+    const noting = Logger.replace(
+      Logger.defaultLogger,
+      Logger.make(({ message }) => warnings.push(message))
+    )
+    const offered = []
+    const model = (call, next) => Effect.suspend(() => offered.push(JSON.stringify(call.tools)) && next(call))
+    return virtual({ work: { fork: true }, boss: { fork: true }, middleware: { model } }, function* ({ session }) {
+      yield* session.run("boss", "go")
+      expect([offered[0], warnings]).toEqual([expect.stringContaining("also sees this conversation"), []])
+      expect((yield* session.tools)[0].description).not.toContain("also sees")
+    }).pipe(Effect.provide(noting))
+  }
+)
+
+it.live("a fork whose model takes no images goes on without its parent's", () => {
+  const model = (call, next) =>
+    call.agent === "work" && call.messages.some(({ images }) => images?.length)
+      ? new ModelFailure({ kind: "bad-request", passing: false, message: "This model does not support image input" })
+      : next(call)
+  const setup = { work: { fork: true }, coordinator: [[launch("tidy")]], middleware: { model } }
+  return live(setup, function* ({ session, worker }) {
+    yield* session.run("boss", "the big task", { attachments: [{ name: "a.png", bytes: PNG }] })
+    expect((yield* session.runs)[1].status).toBe("completed")
+    expect(worker[0].text).toMatch(/the big task.*No longer shown.*a\.png.*tidy.*were refused/s)
   })
 })
 

@@ -92,7 +92,7 @@ it.scopedLive.each([
   return Effect.gen(function* () {
     const { run, requests, images } = yield* play(blind, { provider: "openai-chat" })
     expect([run.status, images]).toEqual(["completed", [0, 1, 0]])
-    expect(requests[2].text).toMatch(/images of your tool results were refused/)
+    expect(requests[2].text).toMatch(/images of your tool results.* were refused/)
     // What the person attached is part of the task, and is never dropped in silence.
     const attached = yield* play(blind, { provider: "openai-chat", attachments: ["a.png"] })
     expect(attached.run.cause._tag).toBe(status === 413 ? "LimitReached" : "ModelError")

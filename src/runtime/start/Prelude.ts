@@ -58,5 +58,7 @@ const ofFork = ({ runtime, id }: Parent, { name }: Agent.Any): Effect.Effect<Pre
 /** The launch's `history`, or else the parent's conversation if the agent is a `fork`. */
 export const of = (parent: Parent, agent: Agent.Any<never>, history: unknown): Effect.Effect<Prelude, Refused> => {
   if (history !== undefined) return ofHistory(parent, agent, history)
-  return agent.fork ? ofFork(parent, agent) : Effect.succeed(NONE)
+  // A catalog's defaults reach its coordinator too, which has no parent and needs no warning of that.
+  const isFork = agent.fork && (parent.id !== null || agent.role !== "coordinator")
+  return isFork ? ofFork(parent, agent) : Effect.succeed(NONE)
 }
