@@ -71,6 +71,12 @@ export interface RetryState {
   advice: Array<string>
 }
 
+/** A reply that is being shown to whoever is watching. */
+export interface OpenReply {
+  say(tag: "Text" | "Reasoning", text: string): void
+  close(): void
+}
+
 /** All that the agent loop is given. */
 export interface LoopContext {
   readonly agent: Agent.Any<never>
@@ -89,8 +95,8 @@ export interface LoopContext {
   overspent(): Origin | undefined
   /** Asks a person. Gives the reason if the answer is no. */
   approval(call: OpenCall): Effect.Effect<string | undefined>
-  /** Begins a reply, and gives the function that shows each piece of it to whoever is watching. */
-  openReply(): (tag: "Text" | "Reasoning", text: string) => void
+  /** Begins to show a reply. `unsaved` is the end of its text that the journal does not hold, for a reader that comes late. */
+  openReply(unsaved: { readonly text: string }): OpenReply
   /** Hides keys. */
   redact(text: string): string
   /** Starts a task that the worker owns, in the span of the tool call at this position, or else of the model call. */

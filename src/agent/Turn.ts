@@ -76,7 +76,7 @@ const request = (
   let phase: StreamPhase = "first-chunk"
   let usage = Usage.none
   const unsaved = new TextBuffer()
-  let say = context.openReply()
+  let shown = context.openReply(unsaved)
   let heardAt = 0
   let pulses = 0
   let pulsing = false
@@ -104,7 +104,8 @@ const request = (
       return
     }
     if (progress._tag === "Text") unsaved.add(progress.text)
-    if ((progress._tag === "Text" || progress._tag === "Reasoning") && progress.text) say(progress._tag, progress.text)
+    if ((progress._tag === "Text" || progress._tag === "Reasoning") && progress.text)
+      shown.say(progress._tag, progress.text)
     const next = phaseAfter(progress._tag, hidesCalls)
     const now = clock.unsafeCurrentTimeMillis()
     // Deltas come in bursts, and all of one millisecond give the same deadline.
@@ -133,6 +134,7 @@ const request = (
     pulsing = false
     watchdog.rest()
     pulse.clear()
+    shown.close()
   }
   const book = (): void => {
     checkpoint()
@@ -155,12 +157,12 @@ const request = (
       book()
       usage = Usage.none
       journal.record({ _tag: "ModelCalled" })
-      say = context.openReply()
+      shown = context.openReply(unsaved)
     }
     return Effect.map(through(context, model, asked, { send, again }), (reply) => ({ ...reply, usage }))
   }
   const isDirect = context.middleware.model.length === 0
-  const call = isDirect ? model.call(asked, onProgress) : throughMiddleware()
+  const call = isDirect ? Effect.suspend(() => model.call(asked, onProgress)) : throughMiddleware()
   const task = context.fork<Reply, TurnFailure>(`the call to ${model.name}`, call)
   if (isDirect) expect()
 

@@ -15,9 +15,13 @@ export class TextBuffer {
     this.pieces = []
   }
 
+  get text(): string {
+    return this.joined + this.pieces.join("")
+  }
+
   /** Gives all the text, and forgets it. */
   take(): string {
-    const text = this.joined + this.pieces.join("")
+    const { text } = this
     this.joined = ""
     this.pieces = []
     return text

@@ -4,7 +4,7 @@ import type { AwakeClock } from "../actor/AwakeClock.js"
 import type { Breaker } from "../actor/Breaker.js"
 import type * as Agent from "../agent/Agent.js"
 import * as Loop from "../agent/Loop.js"
-import type { Inbox, Journal, LoopContext, RetryState, Slots } from "../agent/LoopContext.js"
+import type { Inbox, Journal, LoopContext, OpenReply, RetryState, Slots } from "../agent/LoopContext.js"
 import * as Middleware from "../agent/Middleware.js"
 import * as Toolbox from "../agent/Toolbox.js"
 import type { OpenCall } from "../agent/Transcript.js"
@@ -15,7 +15,6 @@ import type { Origin } from "../run/Cause.js"
 import * as Envelope from "../run/Envelope.js"
 import type { Notice } from "../run/Event.js"
 import type { Ending } from "../run/RunRecord.js"
-import type { Say } from "../runtime/deltas/Feed.js"
 import type { Attempt, WorkerContext, WorkerKind } from "../runtime/Runtime.js"
 import * as Checks from "../runtime/start/Checks.js"
 import * as Lineup from "../runtime/start/Lineup.js"
@@ -106,8 +105,8 @@ class RunLoopContext implements LoopContext {
     return this.run.approvals.ask(call.name, call.input, index)
   }
 
-  openReply(): Say {
-    return this.run.asParent.runtime.feed.open(this.run.journal)
+  openReply(unsaved: { readonly text: string }): OpenReply {
+    return this.run.asParent.runtime.feed.open(this.run.journal, unsaved)
   }
 
   redact(text: string): string {

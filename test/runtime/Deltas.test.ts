@@ -83,6 +83,39 @@ it.live("a reader that comes late gets the round from its start, and then each p
   })
 )
 
+it.live("a reader that joins a reply has its start at once, and does not wait for a checkpoint", () =>
+  virtual(
+    { worker: ["abcdefghij".split("").flatMap((text) => [Step.say(text), Step.pause(400)])] },
+    function* ({ session }) {
+      const run = yield* session.spawn("work", "go")
+      for (const [wait, start] of [
+        [1000, "abc"],
+        [1990, "abcdefgh"]
+      ]) {
+        yield* Effect.sleep(wait)
+        const both = [run.deltas, session.deltas].map((deltas) => collect(Stream.interruptAfter(deltas, 10)))
+        expect((yield* Effect.all(both, { concurrency: 2 })).map((deltas) => shown(deltas))).toEqual([start, start])
+      }
+    }
+  )
+)
+
+it.live("a late reader gets the children of the latest round and no others, though no time has passed", () =>
+  virtual(
+    {
+      coordinator: [[launch("first")], [Step.say("1")], [launch("second")], [Step.say("2")]],
+      worker: ({ task }) => [Step.say(task)]
+    },
+    function* ({ session }) {
+      const boss = yield* session.spawn("boss", "go")
+      yield* boss.await
+      expect(brief(yield* collect(boss.deltas))).toEqual(["Text 1", "Text first"])
+      yield* boss.send("again")
+      expect(brief(yield* collect(boss.deltas))).toEqual(["Text 2", "Text second"])
+    }
+  )
+)
+
 it.live("a reader that stops slows no run, holds a bounded part, and later gets all the text", () => {
   const words = Array.from({ length: 30_000 }, (_, n) => `${n} `)
   return virtual({ worker: [[...slowly("Go: "), Step.pause(100), ...words.map(Step.say)]] }, function* ({ session }) {

@@ -3,13 +3,13 @@ import type * as Sdk from "@agentclientprotocol/sdk"
 import * as Arr from "effect/Array"
 import * as Predicate from "effect/Predicate"
 import * as Calls from "../../agent/Calls.js"
+import type { OpenReply } from "../../agent/LoopContext.js"
 import type { EventOf } from "../../run/Event.js"
 import * as Json from "../../run/Json.js"
 import type { Call, Part } from "../../run/Message.js"
 import * as Secrets from "../../run/Secrets.js"
 import * as Text from "../../run/Text.js"
 import { none as NO_USAGE, type Usage } from "../../run/Usage.js"
-import type { Say } from "../../runtime/deltas/Feed.js"
 import type { WorkerContext } from "../../runtime/Runtime.js"
 import * as Confinement from "../../tools/Confinement.js"
 import * as Permissions from "./Permissions.js"
@@ -93,7 +93,7 @@ export class Recorder {
   private text = ""
   private savedChars = 0
   private shownChars = 0
-  private show: Say
+  private shown: OpenReply
   private message: string | undefined
   private nextIndex = 0
   private readonly calls = new Map<string, Tracked>()
@@ -105,7 +105,7 @@ export class Recorder {
     /** Collects the files that were written. An event has room for only one of a call's. */
     private readonly written: Set<string>
   ) {
-    this.show = run.asParent.runtime.feed.open(run.journal)
+    this.shown = run.asParent.runtime.feed.open(run.journal)
   }
 
   /** What it has said since its last reply. */
@@ -123,7 +123,7 @@ export class Recorder {
     this.message = message
     const piece = this.settled(this.shownChars)
     this.shownChars += piece.length
-    if (piece !== "") this.show("Text", this.run.redact(piece))
+    if (piece !== "") this.shown.say("Text", this.run.redact(piece))
   }
 
   /** Stores what has streamed, so that it survives a crash. */
@@ -204,6 +204,6 @@ export class Recorder {
     this.text = ""
     this.savedChars = this.shownChars = 0
     this.run.journal.record({ _tag: "ModelReplied", parts: [...said, ...calls], usage, cut, woken: false })
-    this.show = this.run.asParent.runtime.feed.open(this.run.journal)
+    this.shown = this.run.asParent.runtime.feed.open(this.run.journal)
   }
 }
