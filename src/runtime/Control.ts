@@ -3,7 +3,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Schedule from "effect/Schedule"
-import type { Halted, Origin } from "../run/Cause.js"
+import { type Halted, isCutOff, type Origin } from "../run/Cause.js"
 import type { Event } from "../run/Event.js"
 import type { RunRecord } from "../run/RunRecord.js"
 import * as Secrets from "../run/Secrets.js"
@@ -106,14 +106,15 @@ export const offer: (
   const id = yield* runtime.newId("steer")
   const local = settledHere(runtime, run)
   if (local !== undefined) return (yield* local.steer(id, text)) ? local.journal.state.round : undefined
-  const command: Command = { _tag: "Steer", id, text: Secrets.redact(text, runtime.providers.models.keys) }
   const from = yield* row(runtime, run)
+  const { round } = from.state
+  const command: Command = { _tag: "Steer", id, text: Secrets.redact(text, runtime.providers.models.keys), round }
   const isSure =
     from.state.cause === null &&
     (yield* exchange(runtime, from, command, (event) =>
       event._tag === "Taken" ? command : (event._tag === "Steered" && event.id === id) || undefined
     ))
-  return isSure ? from.state.round : undefined
+  return isSure ? round : undefined
 })
 
 /** Gives a live run a message. It returns once the text is sure of a turn. */
@@ -245,11 +246,17 @@ export const decide: (
   decision: Decision,
   request?: string
 ) => Effect.Effect<void, NotDelivered | Unreachable> = Effect.fnUntraced(function* (runtime, run, decision, request) {
+  // The text "false", as from a form, must not pass for a yes.
+  if (typeof decision.approved !== "boolean")
+    return yield* new NotDelivered({ message: "The answer must be true or false." })
   if (!isNote(decision.by) || !isNote(decision.reason)) {
     return yield* new NotDelivered({ message: `"by" and "reason" must be texts of at most ${MAX_NOTE} characters.` })
   }
   const holder = settledHere(runtime, run) ?? (yield* row(runtime, run))
-  const { approvals } = "journal" in holder ? holder.journal.state : holder.state
+  const { approvals, cause } = "journal" in holder ? holder.journal.state : holder.state
+  if (cause !== null && isCutOff(cause)) {
+    return yield* new NotDelivered({ message: `${run} was cut off. Recover or resume it, and then answer again.` })
+  }
   const asked = approvals.find(({ id }) => request === undefined || id === request)
   const isTaken =
     asked !== undefined &&

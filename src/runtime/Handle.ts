@@ -109,6 +109,8 @@ export interface Owner<Result, Failure> {
   readonly ceiling: { readonly readOnly?: boolean | undefined }
   readonly decode: Decoders<Result, Failure>
   asOwnerOf(id: string): Conversation.AsOwner
+  /** Hears of each message or decision that goes through one of the handles. */
+  readonly onDirect?: (() => void) | undefined
 }
 
 interface Target {
@@ -117,27 +119,38 @@ interface Target {
   readonly ending: () => Effect.Effect<Ended, unknown>
 }
 
-const withinCeiling =
+/** What comes before a message or a decision. A read-only caller may always say no. */
+const direct = (
+  { runtime, ceiling, onDirect }: Target["owner"],
+  id: string,
+  isNo = false
+): Effect.Effect<void, Control.NotDelivered | Control.Unreachable> =>
+  Effect.suspend(() => {
+    onDirect?.()
+    return isNo ? Effect.void : Control.withinCeiling(runtime, ceiling, id)
+  })
+
+const asOwner =
   (owner: Target["owner"], id: string): Conversation.AsOwner =>
   (use) =>
-    Effect.zipRight(Control.withinCeiling(owner.runtime, owner.ceiling, id), owner.asOwnerOf(id)(use))
+    Effect.zipRight(direct(owner, id), owner.asOwnerOf(id)(use))
 
 const MEMBERS: { readonly [Key in keyof Handle]: (target: Target) => Handle<unknown, unknown>[Key] } = {
   id: ({ id }) => id,
   await: ({ ending }) => Effect.suspend(ending),
   record: ({ owner: { runtime }, id }) => Control.record(runtime, id),
   steer:
-    ({ owner: { runtime, ceiling }, id }) =>
+    ({ owner, id }) =>
     (text) =>
-      Effect.zipRight(Control.withinCeiling(runtime, ceiling, id), Control.steer(runtime, id, text)),
+      Effect.zipRight(direct(owner, id), Control.steer(owner.runtime, id, text)),
   tell:
     ({ owner, id }) =>
     (text) =>
-      Conversation.tell(owner.runtime, id, text, withinCeiling(owner, id)),
+      Conversation.tell(owner.runtime, id, text, asOwner(owner, id)),
   send:
     ({ owner, id }) =>
     (text) =>
-      Effect.map(Conversation.send(owner.runtime, id, text, withinCeiling(owner, id)), ({ record }) =>
+      Effect.map(Conversation.send(owner.runtime, id, text, asOwner(owner, id)), ({ record }) =>
         ended(record, owner.decode)
       ),
   abort:
@@ -145,11 +158,11 @@ const MEMBERS: { readonly [Key in keyof Handle]: (target: Target) => Handle<unkn
     (options) =>
       Control.abort(runtime, id, options?.by === "person" ? "UserInterrupt" : "ParentAbort"),
   decide:
-    ({ owner: { runtime, ceiling }, id }) =>
+    ({ owner, id }) =>
     (approved, approval, options) =>
       Effect.zipRight(
-        approved ? Control.withinCeiling(runtime, ceiling, id) : Effect.void,
-        Control.decide(runtime, id, { ...options, approved }, approval)
+        direct(owner, id, !approved),
+        Control.decide(owner.runtime, id, { ...options, approved }, approval)
       ),
   signal:
     ({ owner: { runtime, ceiling }, id }) =>

@@ -4,7 +4,10 @@ import * as Control from "../runtime/Control.js"
 import * as Halt from "../runtime/Halt.js"
 import type { Runtime } from "../runtime/Runtime.js"
 import * as Restore from "../runtime/start/Restore.js"
-import type { Posted } from "../store/Store.js"
+import type { Posted, Row } from "../store/Store.js"
+
+const isFor = ({ round }: { readonly round?: number | undefined }, { state }: Pick<Row, "state">): boolean =>
+  round === undefined || round === state.round
 
 /** Does what another process asked. The asker reads the answer in the journal. */
 const obey = (runtime: Runtime, { run: id, command }: Posted): Effect.Effect<unknown> => {
@@ -12,7 +15,7 @@ const obey = (runtime: Runtime, { run: id, command }: Posted): Effect.Effect<unk
   if (run === undefined) return Effect.void
   switch (command._tag) {
     case "Steer":
-      return run.steer(command.id, command.text)
+      return isFor(command, run.journal) ? run.steer(command.id, command.text) : Effect.void
     case "Abort":
       return Effect.sync(() => run.stop({ _tag: command.cause }))
     case "Halt":
@@ -22,10 +25,13 @@ const obey = (runtime: Runtime, { run: id, command }: Posted): Effect.Effect<unk
     case "Signal":
       return Effect.catchAll(run.signal(command), ({ message }) => Effect.logWarning(message))
     case "Resume": {
-      const { child, text, model, fresh = true, followUp } = command
-      const terms = { text: text ?? undefined, model, fresh, followUp, named: true }
+      const { child, text, textId, model, fresh = true, followUp } = command
+      const terms = { text: text ?? undefined, textId, model, fresh, followUp, named: true }
       return Control.row(runtime, child).pipe(
-        Effect.flatMap((row) => Restore.resume({ parent: run.asParent, row }, terms)),
+        Effect.flatMap((row) =>
+          isFor(command, row) ? Restore.resume({ parent: run.asParent, row }, terms) : Effect.void
+        ),
+        Effect.catchIf(Restore.wasTaken, () => Effect.void),
         Effect.catchAll(({ message }) => Effect.logWarning(message))
       )
     }

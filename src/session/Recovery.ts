@@ -9,7 +9,7 @@ import type { Parent, Runtime } from "../runtime/Runtime.js"
 import { Children } from "../runtime/run/Children.js"
 import * as Restore from "../runtime/start/Restore.js"
 import * as RestorePolicy from "../runtime/start/RestorePolicy.js"
-import type { Row, StoreError } from "../store/Store.js"
+import type { Command, Row, StoreError } from "../store/Store.js"
 import type { Caller } from "./Sessions.js"
 
 /** What came of resuming several runs. */
@@ -27,35 +27,45 @@ export interface ResumeOptions {
 }
 
 const ANSWER_TIMEOUT = "10 seconds"
+/** One lookup of a tenant may take many seconds, and a recovery may need thousands. */
+const LOOKUPS_AT_ONCE = 16
 
-const throughOwner = (
+/** Has the process that holds a run's parent resume it. Gives `false` if the parent has ended first. */
+const throughOwner: (
   runtime: Runtime,
-  { state, seq }: Row,
+  row: Row,
   parent: string,
-  { text, model, fresh, followUp }: Restore.Terms
-): Effect.Effect<void, Refused | StoreError> =>
-  Effect.gen(function* () {
-    const isPosted = yield* runtime.store.post({
-      run: parent,
-      command: {
-        _tag: "Resume",
-        child: state.id,
-        fresh,
-        followUp,
-        text: text === undefined ? null : Secrets.redact(text, runtime.providers.models.keys),
-        ...(model !== undefined && { model })
-      }
-    })
-    if (!isPosted) return yield* RestorePolicy.refusal(state, "its parent has just ended. Try again")
-    yield* Effect.timeoutFail(runtime.store.changed(state.id, seq), {
-      duration: ANSWER_TIMEOUT,
-      onTimeout: () =>
-        RestorePolicy.refusal(
-          state,
-          `the process that holds its parent ${parent} has not resumed it in ${ANSWER_TIMEOUT}`
-        )
-    })
+  terms: Restore.Terms
+) => Effect.Effect<boolean, Refused | StoreError> = Effect.fnUntraced(function* (
+  runtime,
+  { state, seq },
+  parent,
+  { text, model, fresh, followUp }
+) {
+  const { store, providers } = runtime
+  const textId = text?.trim() ? yield* runtime.newId("steer") : undefined
+  const command: Command = {
+    _tag: "Resume",
+    child: state.id,
+    round: state.round,
+    fresh,
+    followUp,
+    text: text === undefined ? null : Secrets.redact(text, providers.models.keys),
+    textId,
+    model
+  }
+  if (!(yield* store.post({ run: parent, command }))) return false
+  const silent = `the process that holds its parent ${parent} has not resumed it in ${ANSWER_TIMEOUT}`
+  yield* Effect.timeoutFail(Effect.raceFirst(store.changed(state.id, seq), store.settled(parent)), {
+    duration: ANSWER_TIMEOUT,
+    onTimeout: () => RestorePolicy.refusal(state, silent)
   })
+  const since = yield* store.events(state.id, seq)
+  if (!since.some(({ _tag }) => _tag === "Resumed")) return false
+  // The round that has begun may be another sender's, and then it does not have this text.
+  const isOurs = textId === undefined || since.some((event) => event._tag === "Steered" && event.id === textId)
+  return isOurs || (yield* RestorePolicy.taken(state))
+})
 
 /** A session as the parent of the runs that it resumes. Its tenant is asked for anew. */
 const topOf = ({ sessions, options }: Caller, id: string): Effect.Effect<Parent, Refused | StoreError, Scope.Scope> =>
@@ -76,7 +86,9 @@ export const one = (caller: Caller, row: Row, terms: Restore.Terms): Effect.Effe
     const local = runtime.registry.find(parent)
     if (local?.journal.state.cause === null) return yield* Restore.resume({ parent: local.asParent, row }, terms)
     if (parent !== null && (yield* Records.row(runtime, parent))?.state.cause === null) {
-      return yield* throughOwner(runtime, row, parent, terms)
+      if (yield* throughOwner(runtime, row, parent, terms)) return
+      const now = yield* runtime.store.row(row.state.id)
+      return yield* now?.state.round === row.state.round ? one(caller, now, terms) : RestorePolicy.taken(row.state)
     }
     yield* Restore.resume({ parent: standIn(yield* topOf(caller, row.state.session), row), row }, terms)
     // Its parent may have been resumed meanwhile, and must not end without it.
@@ -91,27 +103,32 @@ export const several: (
   terms: Restore.Terms
 ) => Effect.Effect<Resumed, StoreError> = Effect.fnUntraced(function* (caller, chosen, terms) {
   const ids = new Set(chosen.map(({ state }) => state.id))
-  const candidates: Array<Restore.Candidate> = []
-  const tops = new Map<string, Parent | Refused>()
-  const refused: Array<Refused> = []
+  const { store, config } = caller.sessions.runtime
+  const roots: Array<Row> = []
   for (const row of chosen) {
-    const { parent, session } = row.state
-    if (
-      parent !== null &&
-      (ids.has(parent) || (yield* caller.sessions.runtime.store.row(parent))?.state.cause === null)
+    const { parent } = row.state
+    if (parent === null || !(ids.has(parent) || (yield* store.row(parent))?.state.cause === null)) roots.push(row)
+  }
+  const tops = new Map(
+    yield* Effect.forEach(
+      new Set(roots.map(({ state }) => state.session)),
+      (id) => Effect.map(Effect.catchTag(topOf(caller, id), "Refused", Effect.succeed), (top) => [id, top] as const),
+      config.hasTenants ? { concurrency: LOOKUPS_AT_ONCE } : undefined
     )
-      continue
-    const top = tops.get(session) ?? (yield* Effect.catchTag(topOf(caller, session), "Refused", Effect.succeed))
-    tops.set(session, top)
+  )
+  const candidates: Array<Restore.Candidate> = []
+  const refused: Array<Refused> = []
+  for (const row of roots) {
+    const top = tops.get(row.state.session)
     if (top instanceof Refused) refused.push(RestorePolicy.refusal(row.state, top.message, top.reason))
-    else candidates.push({ parent: standIn(top, row), row })
+    else if (top !== undefined) candidates.push({ parent: standIn(top, row), row })
   }
   const runs: Array<Resumed["runs"][number]> = []
   for (const { parent, row, failure } of yield* Restore.resumeAll(candidates, terms)) {
     const { id, session } = row.state
     if (Restore.wasTaken(failure) && row.state.parent === null) yield* Restore.awaitResumed({ parent, row })
     if (failure?._tag === "StoreError") refused.push(RestorePolicy.refusal(row.state, failure.message, "store"))
-    else if (failure === undefined || failure.reason === "taken") runs.push({ id, session })
+    else if (failure === undefined || Restore.wasTaken(failure)) runs.push({ id, session })
     else refused.push(failure)
   }
   return { runs, refused }

@@ -80,11 +80,8 @@ export const handleOf = (caller: Caller, id: string): Handle.Handle<unknown, Con
     Effect.flatMap(Control.row(runtime, id), ({ state: { session, parent } }) =>
       use({
         resume: (row, terms) => Recovery.one(caller, row, terms),
-        collecting: (wait) => {
-          if (parent !== null) return wait
-          const collected = Effect.tap(wait, ({ record }) => Effect.ignoreLogged(collect(record)))
-          return sessions.use(session, ({ children }) => children.answering(id, collected))
-        }
+        collecting: (wait) =>
+          parent === null ? sessions.use(session, ({ children }) => children.answering(id, wait)) : wait
       })
     )
   const decode = { result: Either.right, error: Either.right }

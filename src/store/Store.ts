@@ -70,7 +70,8 @@ export interface Filter {
 
 /** What one process asks of a run that another holds. */
 export const Command = Schema.Union(
-  Schema.TaggedStruct("Steer", { id: Schema.String, text: Schema.String }),
+  /** It is for one `round`. Its sender gives up when that ends, and may send the text again. */
+  Schema.TaggedStruct("Steer", { id: Schema.String, text: Schema.String, round: Schema.optional(Schema.Number) }),
   Schema.TaggedStruct("Abort", { cause: Schema.Literal("UserInterrupt", "ParentAbort", "Shutdown", "Interrupted") }),
   /** Stop the run, unless its round has begun. */
   Schema.TaggedStruct("Halt", { cause: Halted }),
@@ -84,7 +85,10 @@ export const Command = Schema.Union(
   /** Resume this child of the run. */
   Schema.TaggedStruct("Resume", {
     child: Schema.String,
+    /** The child's last round, as the sender saw it. Once there is a later one, the command is void. */
+    round: Schema.optional(Schema.Number),
     text: Schema.NullOr(Schema.String),
+    textId: Schema.optional(Schema.String),
     model: Schema.optional(Schema.String),
     /** Whether its caps count from now, as they do by default. */
     fresh: Schema.optional(Schema.Boolean),

@@ -38,7 +38,8 @@ const work = Effect.fnUntraced(function* (worker: Worker, run: WorkerContext, at
   const launcher = Launcher.make({
     use: (f) => f(run.asParent),
     collect: (endings) => children.collect(endings),
-    waiting: (wait) => orchestrator.waiting("children", wait)
+    waiting: (wait) => orchestrator.waiting("children", wait),
+    onDirect: () => orchestrator.keepInMemory()
   })
   const ended = yield* orchestrator.provide(Effect.suspend(() => worker.run(input.right))).pipe(
     Effect.tapDefect((cause) =>

@@ -60,6 +60,11 @@ export class Orchestrator implements Service {
     return this.watched(Effect.ensuring(slots.whileWaiting(on, wait), reacquire))
   }
 
+  /** Notes that the function has done what its journal does not hold, and would do it again if it were parked. */
+  keepInMemory(): void {
+    this.isReplayable = false
+  }
+
   step<R>(step: Step, effect: Effect.Effect<unknown, unknown, R>): Effect.Effect<unknown, unknown, R> {
     return this.under(step.key, () => {
       if (!Effect.isEffect(effect)) throw Misuse.wrongType(`The work of the step "${step.key}"`, effect, "an Effect")
@@ -126,7 +131,7 @@ export class Orchestrator implements Service {
   }
 
   private watched<A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> {
-    return Effect.onInterrupt(effect, () => Effect.sync(() => void (this.isReplayable = false)))
+    return Effect.onInterrupt(effect, () => Effect.sync(() => this.keepInMemory()))
   }
 
   private perform<R>(
@@ -151,7 +156,7 @@ export class Orchestrator implements Service {
       })
       return Effect.flatMap(Effect.exit(restore(begin)), (exit) => {
         if (Exit.isSuccess(exit)) return Effect.succeed(finish(StepValues.store(step, exit.value)))
-        this.isReplayable = false
+        this.keepInMemory()
         if (!mayHaveRun) finish({ status: "not-run" })
         return Effect.failCause(exit.cause)
       })

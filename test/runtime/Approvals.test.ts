@@ -47,6 +47,19 @@ it.live.each([
   })
 })
 
+it.live("an answer that is neither true nor false is refused, and the request goes on waiting", () => {
+  const { ran, ...setup } = guarded({})
+  return virtual(setup, function* ({ session }) {
+    const run = yield* session.spawn("work", "go")
+    const refused = yield* Effect.flip(Effect.delay(run.decide("false"), 1000))
+    expect([refused.message, ran, (yield* session.approvals).length]).toEqual([
+      "The answer must be true or false.",
+      [],
+      1
+    ])
+  })
+})
+
 it.live("a session lists the requests of all its trees, and the journal has who decided and why", () => {
   const { ran, ...setup } = guarded()
   return virtual({ ...setup, coordinator: [[launch("go")]] }, function* ({ session, worker }) {
@@ -97,6 +110,8 @@ const acrossADeploy = (downMs: number, then) =>
       })
       yield* Effect.sleep(downMs)
       yield* life(function* (session) {
+        const early = yield* Effect.flip((yield* session.get(request.run)).decide(true, request.id))
+        expect(early.message).toContain("Recover or resume it")
         yield* session.recover
         expect(yield* session.approvals).toEqual([request])
         yield* then(yield* session.get(request.run), request, ran)

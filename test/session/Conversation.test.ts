@@ -1,10 +1,11 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, FastCheck, Fiber, Schema, Stream } from "effect"
-import { Agent, Delegate, type Message, Subagents } from "../../src/index.js"
+import { Context, Effect, FastCheck, Fiber, Layer, Schema, Stream } from "effect"
+import { Agent, Delegate, Durable, type Message, Subagents } from "../../src/index.js"
 import * as Sqlite from "../../src/sqlite.js"
+import { Store } from "../../src/store/Store.js"
 import { Scenario, Step, simulate, Virtual } from "../../src/testing/index.js"
 import { hosts, memory } from "../support/hosts.js"
-import { eventsOf, folder, live, look, report, virtual } from "../support/runtime.js"
+import { eventsOf, folder, launch, live, look, report, virtual } from "../support/runtime.js"
 
 const notes = ({ text }) => [Step.pause(100), Step.say([...new Set(text.match(/note-\d+/g))].join())]
 const Chat = Agent.make({ name: "chat", model: "anthropic/worker", role: "coordinator" })
@@ -82,6 +83,125 @@ describe("send", () => {
       })
     )
   )
+
+  it.live("collects its answer, even if another process began that round", () =>
+    Virtual.run(
+      Effect.gen(function* () {
+        const life = hosts(yield* memory, [Chat], notes)
+        yield* life(function* (session) {
+          const run = yield* session.spawn(Chat, "note-1")
+          yield* run.await
+          const elsewhere = yield* Effect.fork(
+            life(function* (other) {
+              yield* (yield* other.get(run.id)).tell("note-2")
+              yield* Effect.sleep("1 minute")
+            })
+          )
+          expect(yield* Effect.delay(run.send("note-3"), 50)).toMatchObject({ round: 2 })
+          yield* Fiber.join(elsewhere)
+          expect(yield* session.inbox.pending).toEqual([])
+        })
+      })
+    )
+  )
+
+  describe("from other processes", () => {
+    const Boss = Agent.make({ name: "boss", model: "anthropic/boss", role: "coordinator", delegates: ["work"] })
+    const agents = [Chat, Boss, Agent.make({ name: "work", model: "anthropic/worker" })]
+    const script = (request) =>
+      request.model === "worker" ? notes(request) : request.turn === 0 ? [launch("note-0")] : [Step.hang]
+    const steered = (session, id: string) =>
+      Effect.map(eventsOf(session, id, "Steered"), (events) => events.map(({ text }) => text).sort())
+    const sending = (store, id: string, text: string) =>
+      hosts(
+        store,
+        agents,
+        script
+      )(function* (other) {
+        return yield* (yield* other.get(id)).send(text)
+      })
+    /** A store whose commands reach their run late, or never. */
+    const lagging = (store, lag: (post) => Effect.Effect<boolean>) =>
+      Layer.map(store, (context) => {
+        const real = Context.get(context, Store)
+        return Context.make(Store, { ...real, post: (posted) => lag(real.post(posted)) })
+      })
+
+    it.live("loses neither of two messages to an ended child of a live parent", () =>
+      Virtual.run(
+        Effect.gen(function* () {
+          const store = yield* memory
+          yield* hosts(
+            store,
+            agents,
+            script
+          )(function* (session) {
+            yield* session.spawn(Boss, "go")
+            const [, { id }] = yield* Effect.delay(session.runs, 1000)
+            const both = ["note-1", "note-2"].map((text) => sending(lagging(store, Effect.delay(10)), id, text))
+            const [first, second] = yield* Effect.all(both, { concurrency: 2 })
+            expect([first.outcome, second.outcome]).toEqual([
+              expect.stringContaining("note-1"),
+              expect.stringContaining("note-2")
+            ])
+            expect(yield* steered(session, id)).toEqual(["note-1", "note-2"])
+          })
+        })
+      )
+    )
+
+    it.live("reaches a child whose parent ends before it has read the request", () =>
+      Virtual.run(
+        Effect.gen(function* () {
+          const store = yield* memory
+          yield* hosts(
+            store,
+            agents,
+            script
+          )(function* (session) {
+            const boss = yield* session.spawn(Boss, "go")
+            const [, { id }] = yield* Effect.delay(session.runs, 1000)
+            const unread = lagging(store, () => Effect.as(Effect.orDie(boss.abort()), true))
+            expect((yield* sending(unread, id, "note-1")).outcome).toContain("note-1")
+          })
+        })
+      )
+    )
+
+    it.live("gives a message once, if the next round begins while it is on its way", () =>
+      Virtual.run(
+        Effect.gen(function* () {
+          const store = yield* memory
+          yield* hosts(
+            store,
+            agents,
+            script
+          )(function* (session) {
+            const run = yield* session.spawn(Chat, "note-0")
+            const late = yield* Effect.fork(sending(lagging(store, Effect.delay(150)), run.id, "note-1"))
+            yield* Effect.zipRight(run.await, run.send("note-2"))
+            yield* Fiber.join(late)
+            expect(yield* steered(session, run.id)).toEqual(["note-1", "note-2"])
+          })
+        })
+      )
+    )
+  })
+
+  it.live("is not made again by a function that then waits for long", () => {
+    const Patient = Agent.fromFunction({
+      name: "patient",
+      idempotent: true,
+      run: Effect.fnUntraced(function* () {
+        const child = yield* (yield* Delegate).spawn("work", "note-1", { key: "child" })
+        const rounds = [(yield* child.await).round, (yield* child.send("note-2")).round]
+        return yield* Effect.as(Durable.sleep("day", "1 day"), rounds)
+      })
+    })
+    return virtual({ others: [Patient], worker: notes }, function* ({ session, worker }) {
+      expect([(yield* session.run(Patient, "go")).result, worker.length]).toEqual([[1, 2], 2])
+    })
+  })
 
   it.live("has a form that does not wait, after which the deltas and the ending are those of its round", () =>
     virtual({ others: [Chat], worker: notes }, function* ({ session }) {
@@ -187,6 +307,26 @@ describe("a history", () => {
       expect(seen[0].slice(0, 2)).toEqual([user("(The conversation begins.)"), said("Hi!")])
       expect(seen[0].slice(3, 7)).toEqual([called("0"), result("0"), called("0_at4"), result("0_at4")])
       expect(worker).toMatchObject([{ task: "go", turn: 0, results: [] }])
+    })
+  })
+
+  it.live("has replies in a row joined, and results named and ordered as their calls", () => {
+    const seen = []
+    const [a, b] = ["a", "b"].map((id) => ({ _tag: "Call", id, name: "find", input: {} }))
+    const results = ["b", "a"].map((id) => ({ id, name: "", text: id, isError: false }))
+    const history = [
+      user("Hi"),
+      said("One."),
+      said("Two."),
+      { role: "assistant", parts: [a, b] },
+      { role: "tool", results }
+    ]
+    return virtual({ middleware: seeing(seen) }, function* ({ session }) {
+      yield* session.run("work", "go", { history })
+      expect(seen[0].slice(1, 3)).toMatchObject([
+        { parts: [{ text: "One.\n\n" }, { text: "Two.\n\n" }, a, b] },
+        { results: ["a", "b"].map((id) => ({ id, name: "find", text: id })) }
+      ])
     })
   })
 

@@ -245,13 +245,7 @@ export class Children {
 
   /** Removes endings that a caller has been given, from memory first, so that they are not announced as well. */
   collect(endings: ReadonlyArray<string>): Effect.Effect<void> {
-    return Effect.suspend(() => {
-      const taken = this.take(endings)
-      if (taken.length === 0) return Effect.void
-      return Effect.catchAll(this.store.collect(taken), ({ message }) =>
-        Effect.logWarning(`An ending that was collected may be delivered again. ${message}`)
-      )
-    }).pipe(Effect.uninterruptible)
+    return Effect.uninterruptible(Effect.suspend(() => this.collectStored(this.take(endings))))
   }
 
   /**
@@ -300,14 +294,18 @@ export class Children {
     )
   }
 
-  /** Waits for one ending of a child in some other way, and collects it once it has arrived here too. */
-  answering<E>(id: string, wait: Effect.Effect<Ending, E>): Effect.Effect<Ending, E> {
-    const child = this.entries.get(id)
-    if (child === undefined) return wait
-    const collected = Effect.tap(wait, ({ id, record }) =>
-      Effect.zipRight(this.arrived(child, record), this.collect([id]))
-    )
-    return this.awaiting([child], collected)
+  /** Runs a wait that gives one ending of a child, and collects it. A round in another process sends none to this inbox. */
+  answering<E>(run: string, wait: Effect.Effect<Ending, E>): Effect.Effect<Ending, E> {
+    const collected = Effect.tap(wait, ({ id, record }) => {
+      const child = this.entries.get(run)
+      const collect = Effect.suspend(() => {
+        this.take([id])
+        return this.collectStored([id])
+      })
+      return Effect.zipRight(child ? this.arrived(child, record) : Effect.void, Effect.uninterruptible(collect))
+    })
+    const known = this.entries.get(run)
+    return this.awaiting(known ? [known] : [], collected)
   }
 
   /** Waits until the condition holds. It is tested at every change. */
@@ -334,6 +332,13 @@ export class Children {
     const isOver = (): boolean => this.running.size === 0
     return Effect.suspend(() =>
       isOver() ? Effect.void : Effect.ignore(Effect.timeout(this.until(isOver), BATCH_WINDOW))
+    )
+  }
+
+  private collectStored(endings: ReadonlyArray<string>): Effect.Effect<void> {
+    if (endings.length === 0) return Effect.void
+    return Effect.catchAll(this.store.collect(endings), ({ message }) =>
+      Effect.logWarning(`An ending that was collected may be delivered again. ${message}`)
     )
   }
 

@@ -4,12 +4,10 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
-import { type Assignment, givenKey, keyAt } from "../../admission/Briefing.js"
 import * as Policy from "../../admission/Policy.js"
 import { Refused } from "../../admission/Refused.js"
 import type { Agent, Any } from "../../agent/Agent.js"
 import * as Cause from "../../run/Cause.js"
-import * as Json from "../../run/Json.js"
 import type { Message } from "../../run/Message.js"
 import type { Ending } from "../../run/RunRecord.js"
 import type { StoreError } from "../../store/Store.js"
@@ -19,6 +17,7 @@ import type * as Conversation from "../Conversation.js"
 import * as Handle from "../Handle.js"
 import type { Parent } from "../Runtime.js"
 import type { Child } from "../run/Children.js"
+import { type Assign, fromInputs, fromItems, keyed } from "./Assignments.js"
 import * as Keys from "./Keys.js"
 import * as Launch from "./Launch.js"
 import * as Restore from "./Restore.js"
@@ -111,14 +110,14 @@ export interface Access {
   collect(endings: ReadonlyArray<string>, need: Need): Effect.Effect<void, StoreError>
   /** Wraps every wait for children. */
   waiting<A, E>(wait: Effect.Effect<A, E>): Effect.Effect<A, E>
+  /** Hears of each message or decision that a handle gives to a child. */
+  readonly onDirect?: () => void
 }
 
 type Completed<Result> = Extract<Handle.Ended<Result>, { status: "completed" }>
 
 /** What is done with a launch once its agent and its assignments are known. */
 type Next<A, E> = (parent: Parent, launch: Launch.Launch) => Effect.Effect<A, E>
-
-type Assign = (agent: Any) => Either.Either<ReadonlyArray<Assignment>, Refused>
 
 const registered = (parent: Parent, target: Any | string): Either.Either<Any<never>, Refused> => {
   const name = Predicate.isString(target) ? target : target.name
@@ -131,48 +130,6 @@ const registered = (parent: Parent, target: Any | string): Either.Either<Any<nev
       : "the session has another agent of that name. Launch it by its name, or have `sessions` give this very object"
   return Either.left(Policy.refusal(target, "unknown-agent", problem))
 }
-
-const keyed = (
-  assignments: ReadonlyArray<Assignment>,
-  key: string | undefined,
-  isOne: boolean
-): ReadonlyArray<Assignment> =>
-  key === undefined
-    ? assignments
-    : assignments.map((each, index) =>
-        isOne ? { ...each, key: givenKey(key) } : { ...each, key: keyAt(givenKey(key), index), index }
-      )
-
-const json = (agent: Any, value: unknown): Either.Either<string, Refused> =>
-  Either.try({
-    try: () => JSON.stringify(value ?? null),
-    catch: (error) => Policy.refusal(agent, "bad-input", `its input is not JSON: ${String(error)}`)
-  }).pipe(
-    Either.filterOrLeft(Predicate.isString, () => Policy.refusal(agent, "bad-input", "its input is not JSON")),
-    Either.filterOrLeft(
-      () => !Json.isTooDeep(value),
-      () => Policy.refusal(agent, "bad-input", `its input is ${Json.TOO_DEEP}`)
-    )
-  )
-
-const fromInputs =
-  (target: Any | string, inputs: ReadonlyArray<unknown>): Assign =>
-  (agent) =>
-    Either.all(
-      inputs.map((input) => {
-        if (agent.input === undefined || Predicate.isString(target)) return Either.right({ task: String(input) })
-        return agent.input.encode(input).pipe(
-          Either.mapLeft((problem) => Policy.refusal(agent, "bad-input", `its input does not fit: ${problem}`)),
-          Either.flatMap((encoded) => json(agent, encoded)),
-          Either.map((task) => ({ task }))
-        )
-      })
-    )
-
-const fromItems =
-  (task: string, items: ReadonlyArray<unknown>): Assign =>
-  (agent) =>
-    Either.all(items.map((item) => Either.map(json(agent, item), (text) => ({ task, item: JSON.parse(text) }))))
 
 const only = <A>([one]: ReadonlyArray<A>): Effect.Effect<A> => Effect.orDie(Effect.fromNullable(one))
 
@@ -271,7 +228,13 @@ export const make = (access: Access): Launcher => {
   ): Effect.Effect<ReadonlyArray<Handle.Handle<Result, never, Failure>>, Refused> =>
     Effect.map(launched, (targets) => {
       const { runtime, ceiling } = parent
-      const owner = { runtime, ceiling, decode: decodersOf<Result, Failure>(agent), asOwnerOf }
+      const owner = {
+        runtime,
+        ceiling,
+        decode: decodersOf<Result, Failure>(agent),
+        asOwnerOf,
+        onDirect: access.onDirect
+      }
       return targets.map((child) =>
         Handle.make(owner, child.id, () =>
           Effect.flatMap(endingsOf<Result, Failure>(parent, agent, [child], rounds), only)

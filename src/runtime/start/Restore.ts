@@ -1,21 +1,15 @@
 import * as Arr from "effect/Array"
-import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as FiberId from "effect/FiberId"
-import * as Policy from "../../admission/Policy.js"
 import type { Refused } from "../../admission/Refused.js"
-import * as Advice from "../../agent/Advice.js"
-import type { Inheritance } from "../../agent/Inheritance.js"
 import * as Cause from "../../run/Cause.js"
-import type { Event, Unstamped } from "../../run/Event.js"
+import type { Unstamped } from "../../run/Event.js"
 import { type Ending, endingId, endingOf, type RunRecord, runOfEnding } from "../../run/RunRecord.js"
 import * as RunState from "../../run/RunState.js"
 import * as Usage from "../../run/Usage.js"
 import type { Row, StoreError } from "../../store/Store.js"
 import * as Control from "../Control.js"
-import * as Forks from "../journal/Forks.js"
-import { Journal } from "../journal/Journal.js"
+import type { Journal } from "../journal/Journal.js"
 import * as Placement from "../Placement.js"
 import * as Records from "../Records.js"
 import type { LiveRun, Parent } from "../Runtime.js"
@@ -23,91 +17,17 @@ import * as Finalize from "../run/Finalize.js"
 import { follow } from "../run/Follow.js"
 import { Run, type Start } from "../run/Run.js"
 import * as Telemetry from "../telemetry/Telemetry.js"
-import * as Checks from "./Checks.js"
-import * as Isolation from "./Isolation.js"
-import * as Lineup from "./Lineup.js"
-import * as Outdated from "./Outdated.js"
-import { againstRecovery, againstTakeover, refusal, unstarted } from "./RestorePolicy.js"
+import { type Candidate, type Claim, claim, equip } from "./Claim.js"
+import { againstTakeover, refusal, unstarted } from "./RestorePolicy.js"
+import type { Terms } from "./Resume.js"
+import * as Resume from "./Resume.js"
 
 // The one way back into a stored run: read its journal, find its agent, ask the policy, claim it, and start it with its
 // children. A resume begins a new round. A takeover goes on within the round, so the parent sees no ending.
 
-/** How a run is resumed. */
-export interface Terms {
-  /** A new message for it. */
-  readonly text?: string | undefined
-  /** Another model for it. Of its descendants, those that inherit their model take it too. */
-  readonly model?: string | undefined
-  /** Whether its caps, and those of the descendants that go on with it, count from now. */
-  readonly fresh: boolean
-  /** Whether its turns and its time alone count from now. */
-  readonly followUp?: true | undefined
-  /** Whether it was asked for by name. If not, what is unsafe to repeat stays as it is. */
-  readonly named: boolean
-  /** Whether all its descendants that did not complete go on with it, and not only those that were cut off. */
-  readonly unfinished?: boolean | undefined
-}
-
-/** A stored run, and the parent that is to own it. */
-export interface Candidate {
-  readonly parent: Parent
-  readonly row: Row
-}
-
-/** Records the first events of the new owner at once, and gives the effect that stores them and starts the run. */
-type Claim<A> = () => Effect.Effect<A, Refused | StoreError>
+export type { Candidate, Terms }
 
 const LOOK_AGAIN = "250 millis"
-
-/** Finds the agent and the models of a stored run, or the model that is `asked` for, and checks that they may work. */
-const equip = Effect.fnUntraced(function* ({ parent, row }: Candidate, events: ReadonlyArray<Event>, asked?: string) {
-  const { state } = row
-  const agent = parent.tenant.agents.get(state.agent)
-  if (agent === undefined) return yield* refusal(state, `its agent "${state.agent}" is not known here`)
-  const current = state.model === parent.runtime.kindOf(agent).ownModel ? null : state.model
-  if (asked !== undefined && current === null) {
-    return yield* refusal(state, "its worker is not a model, so leave the model out", "model")
-  }
-  const chosen =
-    asked === undefined
-      ? undefined
-      : yield* Policy.modelFor(agent, asked, parent.model, Lineup.aliasesOf(parent), agent.fallback)
-  const { name, lineup } =
-    current === null
-      ? { name: null, lineup: [] }
-      : yield* Lineup.resolve(parent, agent, chosen ?? current, chosen ? [] : Lineup.spentIn(events))
-  const request = Checks.requestOf(parent, { agent, assignments: [], byModel: false }, lineup)
-  const refused = Policy.checkResume({ ...request, ceiling: state.ceiling })
-  if (refused !== undefined) return yield* refused
-  yield* Checks.approve(parent.runtime, agent)
-  yield* Checks.worker(parent, agent, request)
-  yield* Isolation.checkSandbox(parent.runtime, agent, [{ item: state.item ?? undefined }])
-  const inheritance = yield* Forks.inheritedBy(parent.runtime.store, events)
-  return { agent, lineup, inheritance, kind: parent.runtime.kindOf(agent), model: chosen ? name : state.model }
-})
-
-/** Makes this process the owner. Run it uninterruptibly: a claimed run with no actor would read as live for good. */
-const claim =
-  <A>(
-    { parent, row }: Candidate,
-    past: { readonly events: ReadonlyArray<Event>; readonly inheritance: Inheritance | undefined },
-    record: (journal: Journal) => void,
-    start: (journal: Journal) => A
-  ): Claim<A> =>
-  () => {
-    const { runtime, children } = parent
-    if (children.isClosed) return refusal(row.state, "its session or its parent has stopped", "closed")
-    // The parent may be stopped while the claim is being stored, and must not end before the run that comes of it.
-    const settled = Deferred.unsafeMake<void>(FiberId.none)
-    children.owner.unsafeSpawn({ init: () => Effect.void, onStop: () => Deferred.await(settled) })
-    const journal = Journal.claim(runtime.writer, row, past.events, past.inheritance)
-    record(journal)
-    return journal.commit.pipe(
-      Effect.catchTag("Fenced", () => refusal(row.state, "it has just been resumed elsewhere", "taken")),
-      Effect.map(() => start(journal)),
-      Effect.ensuring(Deferred.succeed(settled, undefined))
-    )
-  }
 
 const startRun = (parent: Parent, start: Start, terms: Terms): Run => {
   const run = Run.unsafeStart(parent, start)
@@ -121,56 +41,12 @@ const prepareResume: (candidate: Candidate, terms: Terms) => Effect.Effect<Claim
     const { parent } = candidate
     const { runtime, children, site } = parent
     const { state } = candidate.row
-    const { cause } = state
-    const { fresh, followUp, unfinished, named } = terms
-    if (cause === null) return yield* refusal(state, "it is still live")
-    const events = yield* runtime.store.events(state.id)
-    const inherits = state.model !== null && parent.tenant.agents.get(state.agent)?.model === "inherit"
-    const asked = named ? terms.model : terms.model && inherits ? parent.model : undefined
-    const { agent, lineup, inheritance, kind, model } = yield* equip(candidate, events, asked)
-    const refused = named ? undefined : againstRecovery({ state, events, kind })
-    if (refused !== undefined) return yield* refused
-    if (parent.ceiling.readOnly && !state.ceiling.readOnly) {
-      return yield* refusal(state, "it may write and run commands, and this session is read-only", "read-only")
-    }
-    const home = events.flatMap((event) => ("workspace" in event ? (event.workspace ?? []) : [])).at(-1)
-    if (site.isLocal && home !== undefined && Checks.isElsewhere(runtime, home)) {
-      return yield* refusal(state, `it works in ${home}, and this is ${runtime.config.workspace}. Resume it from there`)
-    }
-    if (parent.id === null) yield* Checks.unchanged(parent, agent)
-    yield* site.admit
-    const outdated = yield* Outdated.of(parent, agent, state, asked === undefined ? model : null, events)
-    for (const warning of outdated) yield* runtime.warnOnce(warning)
-
-    if (parent.id === null) yield* Checks.warnOfPartialLaunch(runtime, events)
-
+    const { agent, lineup, past, asked, record } = yield* Resume.plan(candidate, terms)
     const hasChildren = (yield* runtime.store.rows({ parents: [state.id], limit: 1 })).length > 0
     const caller = yield* Telemetry.caller
-    const steer = yield* runtime.newId("steer")
-    // With nothing new to read, a model whose report was never judged is not asked again.
-    const needsAdvice = kind.takesSteers && !Cause.isCutOff(cause) && !("cannotRun" in cause)
-    const text = terms.text?.trim() || (needsAdvice ? Advice.resumed(cause) : undefined)
-    const record = (journal: Journal): void => {
-      const { maxTurns } = agent.settings
-      const { pinned, workspace } = runtime.config
-      const moved = pinned !== undefined && site.isLocal && workspace !== home && { workspace }
-      journal.record({
-        _tag: "Resumed",
-        fresh,
-        ...(followUp && { followUp }),
-        maxTurns,
-        ...(site.mark && { placement: site.mark, unfinished }),
-        ...moved
-      })
-      if (state.model !== null && model !== null && model !== state.model) {
-        journal.record({ _tag: "ModelChanged", from: state.model, to: model, by: "resume" })
-      }
-      if (text !== undefined) journal.record({ _tag: "Steered", id: steer, text: Lineup.redact(parent, text) })
-      if (!site.isLocal) journal.release()
-    }
-    return claim(candidate, { events, inheritance }, record, (journal) => {
-      if (Cause.isCutOff(cause)) children.take([endingId(state)])
-      if (fresh) children.session.budget.charge({ tokens: -state.spent.tokens, costUsd: -state.spent.costUsd })
+    return claim(candidate, past, record, (journal) => {
+      if (state.cause !== null && Cause.isCutOff(state.cause)) children.take([endingId(state)])
+      if (terms.fresh) children.session.budget.charge({ tokens: -state.spent.tokens, costUsd: -state.spent.costUsd })
       const start = { agent, lineup, journal, caller }
       if (!site.isLocal) follow(parent, journal.state)
       else if (hasChildren) startRun(parent, start, { ...terms, model: asked })
@@ -325,7 +201,7 @@ export const loadChildren: (parent: Parent, rows: ReadonlyArray<Row>) => Effect.
   })
 
 /** Whether a resume failed because another was first. */
-export const wasTaken = (failure: Refused | StoreError | undefined): boolean =>
+export const wasTaken = (failure: Refused | Control.Unreachable | undefined): boolean =>
   failure?._tag === "Refused" && failure.reason === "taken"
 
 /** Has a parent wait for a child that somebody else has resumed since its row was read. */
@@ -351,7 +227,7 @@ const restoreChildren: (parent: Parent, terms: Terms) => Effect.Effect<void, Sto
     })
     const results = yield* resumeAll(
       goOn.map((row) => ({ parent, row })),
-      { ...terms, text: undefined, followUp: undefined, named: false }
+      { ...terms, text: undefined, textId: undefined, followUp: undefined, named: false }
     )
     // A child that cannot go on, if only because its journal is damaged, reaches its parent as it ended.
     for (const { failure, row } of results) {

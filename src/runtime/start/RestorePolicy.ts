@@ -21,6 +21,10 @@ export const isSuspect = ({ hostLosses }: Facts["state"]): boolean => hostLosses
 export const refusal = ({ id }: Pick<RunState, "id">, problem: string, reason: Reason = "bad-input"): Refused =>
   new Refused({ reason, message: `Cannot resume ${id}: ${problem.replace(/\.$/, "")}.` })
 
+/** The refusal of a resume that another was ahead of. */
+export const taken = (state: Pick<RunState, "id">): Refused =>
+  refusal(state, "it has just been resumed elsewhere", "taken")
+
 /** The event that began the last round, unless its worker has started since. */
 export const unstarted = ({ events, kind }: Pick<Facts, "events" | "kind">): Event | undefined => {
   const last = events.findLast((event) => event._tag === "Launched" || event._tag === "Resumed" || kind.isStart(event))
