@@ -161,5 +161,7 @@ export class Models extends Context.Tag("effect-subagents/Models")<
     readonly keys: ReadonlyArray<Redacted.Redacted>
     /** The models that it defines by name. These are found before an alias of the same name. */
     readonly names?: ReadonlyArray<string> | undefined
+    /** Whether some of those have keys of their own. As a tenant's service it then gives no model but those `names`. */
+    readonly hasOwnKeys?: boolean | undefined
   }
 >() {}

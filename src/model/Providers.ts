@@ -26,6 +26,9 @@ const MAX_REMEMBERED = 1000
 
 const isModel = (entry: Model | Definition.Definition): entry is Model => "call" in entry
 
+const hasOwnKey = (entry: Model | Definition.Definition): boolean =>
+  isModel(entry) || (entry.apiKey ?? entry.apiKeyEnv ?? entry.baseUrl) !== undefined
+
 /** What a person calls the owner of a rate limit. OpenAI's two forms use one address and one key. */
 const limitOf = ({ name, provider, definition }: Definition.Identity, { url }: Endpoint.Endpoint): string => {
   const { baseUrl, apiKeyEnv, apiKey } = definition
@@ -100,6 +103,7 @@ export const layerWith = ({ models = {}, prices = {}, contextWindows = {} }: Opt
       return Models.of({
         keys,
         names: Object.keys(models),
+        hasOwnKeys: Object.values(models).some(hasOwnKey),
         resolve: (name) =>
           Effect.suspend(() => {
             const model = own.get(name) ?? remembered.get(name)

@@ -143,7 +143,6 @@ export const make: (
     background: (name, effect) => void root.unsafeFork(name, effect)
   }
   const defaults = { limits: Limits.make(Limits.SESSION, options.limits), source: options.limitsSource }
-  const context = yield* Effect.context<never>()
-  const tenants = new Tenants.Tenants(runtime, options.sessions, defaults, { context, scope })
+  const tenants = new Tenants.Tenants(runtime, options.sessions, defaults, { root, scope })
   return new Sessions(runtime, root, { ...defaults, tenants, replicate })
 })

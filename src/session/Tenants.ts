@@ -5,6 +5,7 @@ import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Exit from "effect/Exit"
 import * as Predicate from "effect/Predicate"
 import * as Scope from "effect/Scope"
+import type { Self } from "../actor/Actor.js"
 import { Slots } from "../actor/Slots.js"
 import type { Budget } from "../admission/Budget.js"
 import { type Options as BudgetOptions, KeyedBudget } from "../admission/KeyedBudget.js"
@@ -125,8 +126,8 @@ export class Tenants {
     private readonly runtime: Runtime,
     private readonly lookup: Lookup | undefined,
     private readonly defaults: Defaults,
-    /** The Layer's services, and a scope that closes after every run has ended. */
-    private readonly layer: { readonly context: Context.Context<never>; readonly scope: Scope.Scope }
+    /** The Layer's root actor, and a scope that closes after every run has ended. */
+    private readonly layer: { readonly root: Self<never, never, never>; readonly scope: Scope.Scope }
   ) {
     if (lookup !== undefined && typeof lookup !== "function") {
       throw Misuse.wrongType("`sessions` of the Layer", lookup, "a function from a session's name to an Effect")
@@ -162,8 +163,10 @@ export class Tenants {
       const close = Effect.uninterruptible(Effect.catchAllCause(Scope.close(scope, Exit.void), Effect.logError))
       // The type of the Layer demands its services.
       const asked = Effect.suspend(() => lookup(session)) as Effect.Effect<Options, unknown, Scope.Scope>
-      return asked.pipe(
-        Effect.mapInputContext<never, Scope.Scope>(() => Context.add(layer.context, Scope.Scope, scope)),
+      // As a task of the root it has the Layer's services and configuration. An answer is shared, so it must not have a caller's.
+      return Effect.suspend(
+        () => layer.root.unsafeFork(`the lookup of ${session}`, Scope.extend(asked, scope)).join
+      ).pipe(
         Effect.timeoutFail({ duration: TIMEOUT, onTimeout: () => `It gave no answer in ${TIMEOUT}.` }),
         restore,
         Effect.map((answer) => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Context, Effect, FastCheck, Fiber, Layer, Redacted, Schema } from "effect"
+import { Config, ConfigProvider, Context, Duration, Effect, FastCheck, Fiber, Layer, Redacted, Schema } from "effect"
 import { Agent, Durable, Models, Providers, Subagents, Tool } from "../../src/index.js"
 import * as Sqlite from "../../src/sqlite.js"
 import { ModelServer, Scenario, ScriptedModel, Step, simulate, Virtual } from "../../src/testing/index.js"
@@ -74,6 +74,49 @@ it.live("what it opens lasts as long as a run needs it, and the runs of one open
     yield* (yield* Subagents.session("named")).spawn("work", "c")
   }).pipe(Effect.map(() => expect(log).toEqual(["open", "close", "open", "close"])))
 })
+
+it.live("it has the Layer's configuration, and never its caller's", () => {
+  const seen: Array<string> = []
+  const sessions = () => Effect.map(Config.string("WHOSE"), (whose) => seen.push(whose) && {})
+  const as = (whose: string) => Effect.withConfigProvider(ConfigProvider.fromJson({ WHOSE: whose }))
+  return virtual({ sessions }, function* ({ session }) {
+    yield* as("a request's")(session.run("work", "go"))
+    expect(seen).toEqual(["the Layer's"])
+  }).pipe(as("the Layer's"))
+})
+
+it.scopedLive("a tenant with a key of its own spends the environment's only on a model that it defines so", () =>
+  Effect.gen(function* () {
+    const server = yield* ModelServer.serve(({ task, results }) =>
+      task === "delegate" && results.length === 0
+        ? [launch("go", { agent: "other" })]
+        : [Step.say(results[0] ?? "done")]
+    )
+    const own = { "anthropic/claude-haiku-4-5": { apiKey: Redacted.make("key-of-the-tenant") } }
+    const models = { own, both: { ...own, "anthropic/claude-opus-5-5": {} }, none: { short: { id: "haiku" } } }
+    const sessions = (name: string) =>
+      Effect.map(Layer.build(Providers.layerWith({ models: models[name] })), (services) => ({ services }))
+    const agents = [
+      Agent.make({ name: "main", model: "haiku", delegates: ["other"] }),
+      Agent.make({ name: "other", model: "opus" }),
+      Agent.make({ name: "falling", model: "haiku", fallback: ["opus"] })
+    ]
+    const run = (name: string, agent: string, task = "go") =>
+      Effect.flatMap(Subagents.session(name), (session) => session.run(agent, task))
+    const keys = () => [...new Set(server.requests.map(({ headers }) => headers["x-api-key"]))]
+    yield* Effect.gen(function* () {
+      const refusal = { reason: "model", message: expect.stringContaining("do not include anthropic/claude-opus-5-5") }
+      for (const agent of ["other", "falling"]) expect(yield* Effect.flip(run("own", agent))).toMatchObject(refusal)
+      expect((yield* run("own", "main", "delegate")).outcome).toEqual(refusal.message)
+      expect(keys()).toEqual(["key-of-the-tenant"])
+      for (const name of ["both", "none"]) expect((yield* run(name, "other")).status).toBe("completed")
+      expect(keys()).toEqual(["key-of-the-tenant", server.env.ANTHROPIC_API_KEY])
+    }).pipe(
+      Effect.provide(Subagents.layer({ agents, sessions })),
+      Effect.withConfigProvider(ConfigProvider.fromMap(new Map(Object.entries(server.env))))
+    )
+  })
+)
 
 describe("agents", () => {
   const custom = (name: string) =>
@@ -260,6 +303,24 @@ describe("a lookup that fails", () => {
             expect(yield* subagents.recover).toMatchObject({ runs: [{ session: "down" }], refused: [] })
           },
           { sessions }
+        )
+      })
+    )
+  )
+
+  it.live("by silence holds a recovery up once, and not once for each session", () =>
+    Virtual.run(
+      Effect.gen(function* () {
+        const life = hosts(yield* memory, [Plain], () => [Step.hang])
+        yield* life(function* () {
+          for (const name of "abcdefgh") yield* (yield* Subagents.session(name)).spawn(Plain, "go")
+        })
+        yield* life(
+          function* () {
+            const [took, { refused }] = yield* Effect.timed((yield* Subagents).recover)
+            expect([Duration.toSeconds(took), refused.length]).toEqual([30, 8])
+          },
+          { sessions: () => Effect.never }
         )
       })
     )

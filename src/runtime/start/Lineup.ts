@@ -20,6 +20,17 @@ export type Lineup = ReadonlyArray<Model>
 export const modelsOf = ({ runtime, services }: Parent): Context.Tag.Service<Models> =>
   Option.getOrElse(Context.getOption(services, Models), () => runtime.providers.models)
 
+/** Why a tenant that brings its own keys may not use this model: the host's key would pay for it. */
+const notTheTenants = (parent: Parent, name: string): string | undefined => {
+  const models = modelsOf(parent)
+  const isTenants = Option.getOrUndefined(Context.getOption(parent.tenant.services, Models)) === models
+  if (!isTenants || !models.hasOwnKeys || models === parent.runtime.providers.models) return undefined
+  const { names = [] } = models
+  return names.includes(name) || names.includes(Alias.qualify(name))
+    ? undefined
+    : `the session has keys of its own, and its models (${names.join(", ")}) do not include ${name}. Define it there: with no key, it uses the environment's`
+}
+
 /** The cool-down that one of those models is under. */
 export const cooldownOf = (parent: Parent, model: Model): Cooldown =>
   parent.runtime.providers.cooldowns.of(modelsOf(parent), model)
@@ -86,10 +97,13 @@ export const resolve: (
   first,
   spent = []
 ) {
-  const find = (name: string, key: string | undefined): Effect.Effect<Model | undefined, Refused> =>
-    Effect.catchAll(modelsOf(parent).resolve(name), ({ message, onlyHere }) =>
+  const find = (name: string, key: string | undefined): Effect.Effect<Model | undefined, Refused> => {
+    const problem = notTheTenants(parent, name)
+    if (problem !== undefined) return Policy.refusal(agent, "model", problem, key)
+    return Effect.catchAll(modelsOf(parent).resolve(name), ({ message, onlyHere }) =>
       onlyHere && !parent.site.isLocal ? Effect.succeed(undefined) : Policy.refusal(agent, "model", message, key)
     )
+  }
   const model = yield* find(first, agent.model === undefined ? undefined : "model")
   const lineup = model === undefined ? [] : [model]
   for (const [index, written] of (agent.fallback ?? []).entries()) {
