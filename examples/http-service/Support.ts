@@ -63,8 +63,8 @@ export const chat = (tenant: string, id: string) => Subagents.session(`${tenant}
 /** Starts the chat's run with the first message, and tells it each later one. */
 export const say = Effect.fn(function* (tenant: string, id: string, text: string) {
   const session = yield* chat(tenant, id)
-  yield* session.get("c1").pipe(
-    Effect.flatMap((run) => run.tell(text)),
-    Effect.catchTag("RunNotFound", () => session.spawn(Support, text))
-  )
+  const [known] = yield* session.runs
+  // Two first messages may come at once. The key gives both the same run, whose task is one of them.
+  const run = yield* session.spawn(Support, text, { key: "chat" })
+  if (known !== undefined || (yield* run.record).task !== text) yield* run.tell(text)
 })

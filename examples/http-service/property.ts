@@ -5,10 +5,11 @@ import { Scenario, simulate } from "effect-subagents/testing"
 import { Accounts, chat, options, Payments, say } from "./Support.js"
 import { script } from "./scripted.js"
 
-/** A customer asks once, and a day later the staff answer whatever waits. After a crash this starts again. */
+/** A customer writes twice at once, and a day later the staff answer whatever waits. After a crash this starts again. */
 const ask = Effect.fn(function* (tenant: string, approved: boolean) {
   const session = yield* chat(tenant, "ada")
-  if ((yield* session.runs).length === 0) yield* say(tenant, "ada", "I want my money back.")
+  const messages = ["Hello?", "I want my money back."].map((text) => say(tenant, "ada", text))
+  if ((yield* session.runs).length === 0) yield* Effect.all(messages, { concurrency: 2 })
   yield* Effect.sleep("1 day")
   for (const { run, id } of yield* session.approvals) yield* (yield* session.get(run)).decide(approved, id)
 })
@@ -21,7 +22,7 @@ const accounts = new Map(["acme", "globex"].map((tenant) => [tenant, { models: L
 let refunded = 0
 const property = FastCheck.property(Scenario.arbitrary({ without: ["Freeze"] }), (scenario) => {
   const refunds: Array<string> = []
-  const { violations } = simulate(program, {
+  const { violations, runs } = simulate(program, {
     ...options,
     model: script,
     price: { input: 1, output: 5 },
@@ -32,6 +33,7 @@ const property = FastCheck.property(Scenario.arbitrary({ without: ["Freeze"] }),
     Effect.runSync
   )
   assert.deepEqual(violations, [])
+  assert.equal(new Set(runs.map(({ session }) => session)).size, runs.length, "A chat has one run.")
   assert.match(refunds.join(), /^(acme)?$/, "Only the approved refund is paid, at most once, from its own tenant.")
   refunded += refunds.length
 })
