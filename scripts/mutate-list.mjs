@@ -91,13 +91,13 @@ export const MUTATIONS = [
     [
       "a roster closes one request only",
       "agent/Turn",
-      "tools, maxOutputTokens, settings }",
-      "tools, closing: `${context.inbox.live}` }"
+      "system: brief.system,",
+      "system: brief.system, closing: `${context.inbox.live}`,"
     ],
-    ["reasoning outlives a compaction", "agent/Turn", "messages, beforeBreak, tools", "messages, tools"],
+    ["reasoning outlives a compaction", "agent/Turn", "    beforeBreak,\n", ""],
     [
       "a fallback gets the reasoning of the model before",
-      "agent/Transcript",
+      "agent/MessageList",
       "this.rewrite(portable)",
       "this.rewrite((same) => same)"
     ]
