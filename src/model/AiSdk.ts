@@ -7,6 +7,7 @@ import type { Model } from "./Model.js"
 import * as OutputCap from "./OutputCap.js"
 import * as Price from "./Price.js"
 import * as Rehearsal from "./Rehearsal.js"
+import * as SpecV4 from "./SpecV4.js"
 
 /** What an SDK's model cannot say of itself. */
 export interface Options {
@@ -28,18 +29,32 @@ export interface Options {
   readonly keys?: ReadonlyArray<Redacted.Redacted>
 }
 
-const dialectOf = ({ provider, modelId }: LanguageModelV3): Dialect.Dialect => {
+/** A language model of the `ai` SDK: version 3 of its specification (`ai` 6), or version 4 (`ai` 7). */
+export type LanguageModel = LanguageModelV3 | SpecV4.LanguageModelV4
+
+const dialectOf = ({ provider, modelId, specificationVersion }: LanguageModel): Dialect.Dialect => {
   if (provider.endsWith("anthropic.messages")) return Dialect.anthropic(modelId)
   if (/^(openai|azure)\.responses$/.test(provider)) return Dialect.responses(modelId)
-  return provider === "google.generative-ai"
-    ? Dialect.gemini(modelId)
-    : Dialect.plain(provider.replace(/\..*/, ""), modelId)
+  if (provider === "google.generative-ai") return Dialect.gemini(modelId)
+  const plain = Dialect.plain(provider.replace(/\..*/, ""), modelId)
+  return specificationVersion === "v4" ? { ...plain, effort: SpecV4.effort } : plain
+}
+
+const asV3 = (model: LanguageModel): LanguageModelV3 => {
+  const version: unknown = model?.specificationVersion
+  if (version === "v3" || version === "v4") return model.specificationVersion === "v4" ? SpecV4.asV3(model) : model
+  throw new TypeError(
+    version === undefined
+      ? 'This is not a language model of the "ai" SDK. Call its provider with an id, as in openai("gpt-5.4").'
+      : `The model "${model.modelId}" follows the specification ${JSON.stringify(version)} of the "ai" SDK, and only "v3" and "v4" work here. Use the release of its provider that is made for "ai" 6 or 7.`
+  )
 }
 
 /** Makes a model of any `@ai-sdk` language model, such as one on Bedrock, Vertex or Azure. */
-export const fromLanguageModel = (model: LanguageModelV3, options: Options = {}): Model => {
+export const fromLanguageModel = (given: LanguageModel, options: Options = {}): Model => {
+  const model = asV3(given)
   const name = options.name ?? `${model.provider.replace(/\..*/, "")}/${model.modelId}`
-  const dialect = dialectOf(model)
+  const dialect = dialectOf(given)
   const usualCap = options.maxOutputTokens ?? OutputCap.of(model.modelId, options.contextWindow)
   const warned = new Set<string>()
   return Adapter.make({
