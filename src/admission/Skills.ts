@@ -3,7 +3,6 @@ import * as Path from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Text from "../run/Text.js"
-import * as FrontMatter from "../text/FrontMatter.js"
 import type * as Problem from "../text/Problem.js"
 import * as TextFile from "../text/TextFile.js"
 
@@ -41,6 +40,8 @@ export const find = (folder: string): Effect.Effect<ReadonlyArray<string>, Probl
 /** Reads a skill. One that only a person may invoke gives nothing. */
 export const read: (file: string) => Effect.Effect<Skill | undefined, Problem.Problem> = Effect.fnUntraced(
   function* (file) {
+    // It brings the YAML parser, which few programs need.
+    const FrontMatter = yield* Effect.promise(() => import("../text/FrontMatter.js"))
     const { fields = [] } = yield* Effect.flatMap(TextFile.read(file, MAX_MEGABYTES), FrontMatter.parse)
     const text = (key: string): string => {
       const value = fields.find((field) => FrontMatter.canonical(field.key) === key)?.value

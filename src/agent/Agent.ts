@@ -1,4 +1,5 @@
 import type * as Effect from "effect/Effect"
+import type { Model } from "../model/Model.js"
 import * as Misuse from "../tools/Misuse.js"
 import * as Shape from "../tools/Shape.js"
 import type * as Sandbox from "../tools/sandbox/Sandbox.js"
@@ -14,6 +15,8 @@ export type Worker<R> =
   | { readonly _tag: "Command"; readonly command: string }
   /** A shell command that starts a coding agent, which speaks the Agent Client Protocol. */
   | { readonly _tag: "Acp"; readonly command: string }
+  /** A module whose default export is an async function. */
+  | { readonly _tag: "Script"; readonly path: string }
   | { readonly _tag: "Function"; run(input: unknown): Effect.Effect<unknown, unknown, R> }
 
 /** Where an agent was written, for refusals that say what to change. */
@@ -26,7 +29,8 @@ export interface Source {
   readonly defaults?: Source | undefined
 }
 
-interface Traits {
+/** What an agent has, whatever its types. */
+export interface Traits {
   /** What a parent reads when it chooses an agent. */
   readonly description: string
   /** Its system prompt. */
@@ -59,7 +63,7 @@ interface Traits {
   readonly isolation: "worktree" | undefined
   /** A shell command that runs in a new worktree, before the first turn. */
   readonly setup?: string | undefined
-  /** Variables for `command`, `acp`, `setup`, `accept` and `apply`. `${NAME}` in a value is the host's variable. */
+  /** Variables for `command`, `acp`, `script`, `setup`, `accept` and `apply`. `${NAME}` in a value is the host's variable. */
   readonly env?: Readonly<Record<string, string>> | undefined
   /** Whether the workspace's `AGENTS.md`, or else its `CLAUDE.md`, goes into the prompt. Default `false`. */
   readonly projectInstructions?: boolean | undefined
@@ -92,6 +96,8 @@ export interface Agent<Input = string, Result = unknown, out R = never, Failure 
   readonly sandbox?: Sandbox.Options | undefined
   /** @internal */
   readonly settings: Settings.Settings
+  /** @internal The models that it was given as objects, by name. */
+  readonly ownModels?: ReadonlyMap<string, Model> | undefined
   /** @internal The keys of its catalog entry, with the defaults that it takes. */
   readonly written?: Readonly<Record<string, unknown>> | undefined
 }
@@ -113,7 +119,8 @@ export interface Options<Input, Result> extends Settings.Options, Optional<Trait
   readonly sandbox?: boolean | Sandbox.Options | undefined
 }
 
-type Optional<T> = { readonly [Key in keyof T]?: T[Key] | undefined }
+/** With every member optional. */
+export type Optional<T> = { readonly [Key in keyof T]?: T[Key] | undefined }
 
 /** The key that has the shell command of such a worker. */
 const keyOf = ({ _tag }: { readonly _tag: "Command" | "Acp" }): string => (_tag === "Acp" ? "acp" : "command")
@@ -125,6 +132,9 @@ const checkParts = (worker: Worker<unknown>, tools: unknown, where: (key: string
   }
   if ("command" in worker && typeof worker.command !== "string") {
     throw Misuse.wrongType(where(keyOf(worker)), worker.command, "a shell command, as one string")
+  }
+  if (worker._tag === "Script" && typeof worker.path !== "string") {
+    throw Misuse.wrongType(where("script"), worker.path, "the path of a module")
   }
   if (!Array.isArray(tools)) throw Misuse.wrongType(where("tools"), tools, "an array of tools from Tool.make")
   for (const [index, tool] of tools.entries()) {
@@ -214,6 +224,14 @@ export const make = <
 export const command = <Input = string, Result = unknown>(
   options: Options<Input, Result> & { readonly command: string }
 ): Agent<Input, Result> => withWorker(options, { _tag: "Command", command: options.command })
+
+/**
+ * Defines an agent whose worker is a module of the workspace, run in a process of its own. Its default export is
+ * `async (task, flow) => outcome`, and `flow` launches the agent's `delegates`.
+ */
+export const script = <Result = unknown>(
+  options: Omit<Options<string, Result>, "input"> & { readonly script: string }
+): Agent<string, Result> => withWorker(options, { _tag: "Script", path: options.script })
 
 /** The options that only a model of this runtime can obey. */
 type ForModels =

@@ -82,10 +82,15 @@ const answer = (context: LoopContext, job: Job, callContext: CallContext): Effec
     return Effect.flatMap(context.slots.acquire, () => through(context, job, next))
   })
   // A call that was waiting for a yes still needs it, whatever the agent says today.
-  if (!loopTool.needsApproval && !wasAsked(context.journal, call.name)) return run
-  return Effect.flatMap(callContext.wait("approval", context.approval(job)), (denial) =>
-    denial === undefined ? run : refuse(`${call.name} was denied, and did not run: ${denial}`)
-  )
+  const needsYes = wasAsked(context.journal, call.name) ? Effect.succeed(true) : loopTool.needsApproval?.(call, context)
+  if (needsYes === undefined) return run
+  return Effect.if(needsYes, {
+    onFalse: () => run,
+    onTrue: () =>
+      Effect.flatMap(callContext.wait("approval", context.approval(job)), (denial) =>
+        denial === undefined ? run : refuse(`${call.name} was denied, and did not run: ${denial}`)
+      )
+  })
 }
 
 const finish = (context: LoopContext, job: Job, given: Passed, failed: boolean): Finished => {
@@ -120,7 +125,8 @@ const crash = (context: LoopContext, job: Job, cause: Cause.Cause<never>): Effec
 }
 
 const perform = (context: LoopContext, job: Job, wait: CallContext["wait"]): Effect.Effect<Finished> => {
-  const callContext = { key: `call:${context.journal.transcript.replies}.${job.index}`, index: job.index, wait }
+  const { index, call } = job
+  const callContext = { key: `call:${context.journal.transcript.replies}.${index}`, index, id: call.id, wait }
   return Effect.matchCauseEffect(answer(context, job, callContext), {
     onSuccess: (given) => Effect.succeed(finish(context, job, given, false)),
     onFailure: (cause) =>

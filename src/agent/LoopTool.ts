@@ -22,6 +22,8 @@ export interface CallContext {
   readonly key: string | undefined
   /** Its position in the reply, if the caller keeps a journal. */
   readonly index?: number
+  /** The provider's id for it, likewise. */
+  readonly id?: string
   /** Marks a wait, during which the run needs no slot. */
   readonly wait: <A, E>(on: "children" | "approval", effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
   /** No ending wakes the caller, and the call may be cut short, so its runs must outlive it. */
@@ -42,7 +44,8 @@ export interface LoopTool<Target> {
   readonly order: Order
   /** Whether a call that started, and left no result, may be run again. */
   readonly repeatable: (input: Call["input"]) => boolean
-  readonly needsApproval?: boolean
+  /** Absent if no call to it needs a person's yes. */
+  readonly needsApproval?: ((call: Call, target: Target) => Effect.Effect<boolean>) | undefined
   /** What to add to the result of a call that is the same as an earlier one of its turn. */
   readonly onDuplicate?: (input: Call["input"]) => string | undefined
   readonly answer: (input: unknown, target: Target, callContext: CallContext) => Effect.Effect<Answer, ToolError>
@@ -103,7 +106,10 @@ export const make = <Input, Target>(definition: {
 }
 
 /** The same tool, for a target that leads to its own. */
-export const via = <From, To>(loopTool: LoopTool<To>, reach: (from: From) => To): LoopTool<From> => ({
+export const via = <From, To>(
+  loopTool: Omit<LoopTool<To>, "needsApproval">,
+  reach: (from: From) => To
+): LoopTool<From> => ({
   ...loopTool,
   answer: (input, from, callContext) => loopTool.answer(input, reach(from), callContext)
 })

@@ -92,7 +92,7 @@ export const through = (
       last
     )
 
-    const invocation = new ToolInvocation(context.access)
+    const invocation = new ToolInvocation(context.access, id)
     // A copy, so that the transcript keeps what the model wrote.
     const first = { run, agent, session, id, name, input: structuredClone(call.input) }
     const work = Effect.flatMap(FiberRef.set(Invocation.ref, invocation), () => chain(first))

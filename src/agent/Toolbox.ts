@@ -45,7 +45,10 @@ export class ToolInvocation implements Invocation.Invocation {
   images: Array<Image> | undefined
   soFar: (() => string) | undefined
 
-  constructor(readonly run: Invocation.RunAccess) {}
+  constructor(
+    readonly run: Invocation.RunAccess,
+    readonly id: string
+  ) {}
 
   attach(image: Image): void {
     ;(this.images ??= []).push(image)
@@ -60,15 +63,15 @@ const withinDeadline = (
   context: LoopContext,
   tool: Tool,
   input: unknown,
-  call: number | undefined
+  { index, id = "" }: LoopTool.CallContext
 ): Task.Started<string, ToolError, LoopTool.Answer, ToolError> => {
   const { toolTimeoutMs } = context.agent.settings
-  const invocation = new ToolInvocation(context.access)
+  const invocation = new ToolInvocation(context.access, id)
   const work = Effect.flatMap(ToolRunner, (run) => run(tool, input, context.caller))
   const task = context.fork(
     `the tool ${tool.name}`,
     Effect.flatMap(FiberRef.set(Invocation.ref, invocation), () => work),
-    call
+    index
   )
   const alarm = context.clock.alarm(() =>
     task.unsafeStop(new ToolError({ message: Advice.timedOut(tool.name, toolTimeoutMs, invocation.soFar?.() ?? "") }))
@@ -94,16 +97,19 @@ const withoutPurpose = (input: unknown): unknown => {
 const loopToolOf = Memo.weak((tool: Tool): LoopTool.LoopTool<LoopContext> => {
   const spec = LoopTool.specOf(tool.name, tool.description, tool.parameters)
   const keepsPurpose = spec.parameters === tool.parameters
+  const inputOf = (given: unknown): unknown =>
+    Arguments.understand(keepsPurpose ? given : withoutPurpose(given), tool.parameters)
+  const { needsApproval } = tool
   return {
     spec,
     order: tool.readOnly ? "free" : tool.writesFiles ? "write" : "ordered",
     repeatable: () => tool.readOnly,
-    answer: (given, context, { index }) =>
+    needsApproval: needsApproval && (({ input, id }, { caller }) => needsApproval(inputOf(input), caller, id)),
+    answer: (given, context, callContext) =>
       Effect.flatMap(context.slots.acquire, () => {
-        const input = Arguments.understand(keepsPurpose ? given : withoutPurpose(given), tool.parameters)
         // A middleware may put a time-out or a race around the call.
         const run = context.middleware.tool.length === 0 ? Task.run : Task.runInterruptibly
-        return run(() => withinDeadline(context, tool, input, index))
+        return run(() => withinDeadline(context, tool, inputOf(given), callContext))
       })
   }
 })
@@ -147,7 +153,7 @@ const sort = (options: Contents): Toolbox => {
       ...reportingOf(agent)
     ].map((loopTool) => [
       loopTool.spec.name,
-      needsApproval(loopTool.spec.name) ? { ...loopTool, needsApproval: true } : loopTool
+      needsApproval(loopTool.spec.name) ? { ...loopTool, needsApproval: () => Effect.succeed(true) } : loopTool
     ])
   )
   const isOffered = (name: string): boolean => !discoverable.has(name) || found.has(name)

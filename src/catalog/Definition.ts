@@ -29,19 +29,21 @@ const MODEL_ONLY = [
   "provider_options",
   "mcp_servers",
   "discoverable",
-  "delegates",
   "fork"
 ] as const
 
+const TOOL_USE = ["tools", "writes", "approve", "skills"] as const
+
 /** The keys that put another worker in a model's place, each with the keys that such a worker cannot obey. */
 export const WORKERS = {
-  command: [...MODEL_ONLY, "tools", "writes", "approve", "skills"],
-  acp: MODEL_ONLY
+  command: [...MODEL_ONLY, ...TOOL_USE, "delegates"],
+  acp: [...MODEL_ONLY, "delegates"],
+  script: [...MODEL_ONLY, ...TOOL_USE, "instructions", "context"]
 } as const
 
-/** The key that puts another worker in the model's place, if there is one. */
-export const workerOf = (keys: Keys): keyof typeof WORKERS | undefined =>
-  "command" in keys ? "command" : "acp" in keys ? "acp" : undefined
+/** The keys that put another worker in the model's place. There should be one at most. */
+export const workersOf = (keys: Keys): ReadonlyArray<keyof typeof WORKERS> =>
+  Struct.keys(WORKERS).filter((worker) => worker in keys)
 
 /** The tools of an agent that names none. */
 export const DEFAULT_TOOLS: ReadonlyArray<string> = Builtin.files.map(({ name }) => name)
@@ -49,10 +51,10 @@ export const DEFAULT_TOOLS: ReadonlyArray<string> = Builtin.files.map(({ name })
 // An agent that says what does its work takes nothing from the defaults that is for another kind of worker.
 const inherit = (own: Keys, defaults: Keys): Keys => {
   const ruledOut = Struct.keys(WORKERS).filter(
-    (worker) => workerOf(own) !== undefined || WORKERS[worker].some((key) => key in own)
+    (worker) => workersOf(own).length > 0 || WORKERS[worker].some((key) => key in own)
   )
   const keys = { ...Struct.omit(defaults, ...ruledOut), ...own }
-  const worker = workerOf(keys)
+  const [worker] = workersOf(keys)
   return worker === undefined ? keys : Struct.omit(keys, ...WORKERS[worker])
 }
 
@@ -94,6 +96,7 @@ const build = (definition: Definition, defaults: Block, keys: Keys): Agent.Agent
     retryDelay: keys.retry_delay
   }
   if (keys.command !== undefined) return Agent.command({ ...options, command: keys.command })
+  if (keys.script !== undefined) return Agent.script({ ...options, script: keys.script })
   const listed = Arr.dedupe(keys.tools ?? DEFAULT_TOOLS)
   const tools = listed.flatMap((name) => Builtin.byName.get(name) ?? [])
   if (keys.acp !== undefined) return Agent.acp({ ...options, acp: keys.acp, tools })

@@ -3,7 +3,7 @@ import { RUNTIME_TOOLS } from "../agent/LoopTool.js"
 import * as Alias from "../model/Alias.js"
 import * as Builtin from "../tools/Builtin.js"
 import type { Mistake } from "./Decode.js"
-import { COORDINATOR, WORKERS, workerOf } from "./Definition.js"
+import { COORDINATOR, WORKERS, workersOf } from "./Definition.js"
 import type * as Format from "./Format.js"
 import * as McpServer from "./McpServer.js"
 import * as ModelEntries from "./ModelEntries.js"
@@ -12,7 +12,7 @@ import * as ToolNames from "./ToolNames.js"
 
 const TOOLS = [...Builtin.byName.keys(), ...RUNTIME_TOOLS]
 
-const TAKE_ENV = ["command", "acp", "setup", "accept", "apply"]
+const TAKE_ENV = ["command", "acp", "script", "setup", "accept", "apply"]
 
 const mistake = (path: Mistake["path"], message: string | false | undefined): ReadonlyArray<Mistake> =>
   message ? [{ path, message }] : []
@@ -42,12 +42,9 @@ const checkKeys = (keys: Format.Keys, servers: ReadonlyArray<string>, agents: Re
     key: "fallback" | "tools" | "approve" | "discoverable" | "delegates",
     check: (entry: string) => string | undefined
   ) => (keys[key] ?? []).flatMap((entry, index) => mistake([key, index], check(entry)))
-  const worker = workerOf(keys)
+  const [worker, ...others] = workersOf(keys)
   return [
-    ...mistake(
-      ["acp"],
-      worker === "command" && "acp" in keys && '"acp" and "command" would both do the work. Remove one.'
-    ),
+    ...others.flatMap((other) => mistake([other], `"${other}" and "${worker}" would both do the work. Remove one.`)),
     ...(worker === undefined ? [] : WORKERS[worker])
       .filter((key) => key !== "model" && key in keys)
       .flatMap((key) =>
@@ -132,7 +129,7 @@ export const warnings = (file: Format.File): ReadonlyArray<Mistake> =>
     [[COORDINATOR], file.coordinator] as const,
     ...Object.entries(file.missions ?? {}).map(([name, keys]) => [["missions", name], keys] as const)
   ].flatMap(([place, keys]) => {
-    const worker = workerOf(keys ?? {})
+    const [worker] = workersOf(keys ?? {})
     const all = { ...file.defaults, ...keys }
     const isEnvUnused = place[0] !== "defaults" && !TAKE_ENV.some((key) => key in all)
     return [

@@ -83,6 +83,7 @@ export const ofItems: (
   // A command can read all of an item. A model sees only what is filled in, so it is not run again for another column.
   const seesItem = !usesModel || Agent.commandsOf(agent).length > 0
   const knowledge = agent.projectInstructions ? INSTRUCTION_FILES : []
+  const scripts = [agent, ...delegates].flatMap((each) => (each.worker._tag === "Script" ? each.worker.path : []))
   const known = new Map<string, string>()
   const all: Array<Inputs> = []
   for (const item of items) {
@@ -94,7 +95,7 @@ export const ofItems: (
     ]
     const [required = [], context = [], attached = []] = lists.map(Either.getOrElse(() => []))
     const named = [...required, ...context, ...attached]
-    const paths = Arr.dedupe([...named.map(({ path }) => path), ...knowledge])
+    const paths = Arr.dedupe([...named.map(({ path }) => path), ...knowledge, ...scripts])
     const fresh = yield* OwnChanges.digests(
       runtime.config.workspace,
       paths.filter((path) => !known.has(path))

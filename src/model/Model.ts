@@ -157,6 +157,8 @@ export class Models extends Context.Tag("effect-subagents/Models")<
   {
     /** Finds the model `provider/id`, without any request to it. */
     readonly resolve: (name: string) => Effect.Effect<Model, ModelUnavailable>
+    /** Whether it answers for every model, even for one that an agent of `/promise` was given as an object. */
+    readonly isScripted?: boolean | undefined
     /** The keys in use. The runtime keeps them from commands, and hides them wherever a tool's output repeats them. */
     readonly keys: ReadonlyArray<Redacted.Redacted>
     /** The models that it defines by name. These are found before an alias of the same name. */

@@ -8,5 +8,6 @@ export {
   type Options,
   type Requirements,
   type Source,
+  script,
   type Worker
 } from "../agent/Agent.js"

@@ -191,4 +191,6 @@ export interface WorkerKind {
   readonly writesFreely: boolean
   /** The agent's key that makes it run a program, which a read-only session refuses. */
   readonly commandKey?: string
+  /** The file of the workspace that holds that program. */
+  readonly file?: string
 }

@@ -64,21 +64,16 @@ const MAX_KEY = 200
 
 /** The types rule all this out, but plain JavaScript has none, and a cap with a mistyped name would be no cap. */
 const check = (options: Options): Options => {
-  const only = (what: string, value: unknown, keys: ReadonlyArray<string>): void => {
-    if (!Predicate.isRecord(value)) throw Misuse.wrongType(what, value, `an object with any of ${keys.join(", ")}`)
-    const unknown = Object.keys(value).find((key) => !keys.includes(key))
-    if (unknown !== undefined) throw new TypeError(`${what} has "${unknown}", and takes only ${keys.join(", ")}.`)
-  }
-  only("Its answer", options, ["services", "limits", "agents", "budget"])
+  Misuse.onlyKeys("Its answer", options, ["services", "limits", "agents", "budget"])
   const { services, limits, agents = [], budget } = options
   if (services !== undefined && !Context.isContext(services))
     throw Misuse.wrongType("`services`", services, "a Context")
   if (!Array.isArray(agents) || !agents.every((agent) => Predicate.hasProperty(agent, "worker"))) {
     throw Misuse.wrongType("`agents`", agents, "an array of agents, as Agent.make gives")
   }
-  if (limits !== undefined) only("`limits`", limits, Object.keys(Limits.NONE))
+  if (limits !== undefined) Misuse.onlyKeys("`limits`", limits, Object.keys(Limits.NONE))
   if (budget === undefined) return options
-  only("`budget`", budget, ["key", "maxTokens", "maxCostUsd"])
+  Misuse.onlyKeys("`budget`", budget, ["key", "maxTokens", "maxCostUsd"])
   if (!Predicate.isString(budget.key) || budget.key === "" || budget.key.length > MAX_KEY) {
     throw new TypeError(`The \`key\` of \`budget\` must be a text of 1 to ${MAX_KEY} characters.`)
   }

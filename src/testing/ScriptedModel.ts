@@ -132,6 +132,7 @@ export const make = (script: Script, { price, contextWindow }: Options = {}): Sc
     })
 
   const models = Model.Models.of({
+    isScripted: true,
     keys: [],
     resolve: (name) => {
       const [, provider = name, id = name] = /^([^/]+)\/(.+)$/.exec(name) ?? []

@@ -39,6 +39,8 @@ export interface RunAccess {
 /** One call of a tool: its run, and what it hands over besides its text. */
 export interface Invocation {
   readonly run: RunAccess
+  /** The provider's id for it. */
+  readonly id: string
   /** Adds an image to the result. */
   attach(image: Image): void
   /** Gives the way to read the call's output so far, which the model gets if the call times out. */
@@ -56,6 +58,7 @@ const OUTSIDE_A_RUN: Invocation = {
     isSiblingsFile: () => Effect.succeed(false),
     keep: undefined
   },
+  id: "",
   attach: () => {},
   follow: () => {}
 }

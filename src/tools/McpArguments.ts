@@ -1,7 +1,8 @@
 import type { ErrorObject, Options, ValidateFunction } from "ajv"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Option from "effect/Option"
-import type { JsonSchema } from "./Shape.js"
+import { ANY, type JsonSchema, type Shape } from "./Shape.js"
 
 // The schema is not the user's to mend, so what is unknown in it is passed over.
 const OPTIONS: Options = {
@@ -36,6 +37,21 @@ const explain = ({ instancePath, keyword, message = `fails ${keyword}`, params }
   return instancePath === "" ? problem : `${instancePath.slice(1).replaceAll("/", ".")}: ${problem}`
 }
 
+const judge = (validate: ValidateFunction, input: unknown): Either.Either<unknown, string> =>
+  validate(input)
+    ? Either.right(input)
+    : Either.left([...new Set(validate.errors?.map(explain))].slice(0, MAX_PROBLEMS).join("; "))
+
+/** The shape of a JSON Schema from another process. One that cannot be compiled takes anything. */
+export const shapeOf = (jsonSchema: JsonSchema): Effect.Effect<Shape<unknown>> =>
+  Effect.match(
+    Effect.tryPromise(() => compile(jsonSchema)),
+    {
+      onSuccess: (validate) => ({ ...ANY, jsonSchema, decode: (json) => judge(validate, json) }),
+      onFailure: () => ANY
+    }
+  )
+
 /**
  * Makes a check that says what is wrong with a tool's arguments, if anything. The schema is compiled at the first call.
  * One that cannot be compiled or run finds nothing wrong, which leaves the check to the server.
@@ -45,8 +61,6 @@ export const check = (schema: JsonSchema): ((input: unknown) => Effect.Effect<Op
   return (input) =>
     Effect.tryPromise(async () => {
       compiled ??= compile(schema)
-      const validate = await compiled
-      if (validate(input)) return Option.none()
-      return Option.some([...new Set(validate.errors?.map(explain))].slice(0, MAX_PROBLEMS).join("; "))
+      return Either.getLeft(judge(await compiled, input))
     }).pipe(Effect.orElseSucceed(Option.none))
 }

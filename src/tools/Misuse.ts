@@ -53,3 +53,10 @@ export const notATool = (where: string, value: unknown): TypeError => {
 /** The error for a value of the wrong type. `where` starts the sentence, and `expected` ends it. */
 export const wrongType = (where: string, value: unknown, expected: string): TypeError =>
   new TypeError(`${where} is ${kindOf(value)}. It must be ${expected}.`)
+
+/** Throws unless the value is an object with no other keys than these. A setting under a mistyped name would be lost. */
+export const onlyKeys = (where: string, value: unknown, keys: ReadonlyArray<string>): void => {
+  if (!Predicate.isRecord(value)) throw wrongType(where, value, `an object with any of ${keys.join(", ")}`)
+  const unknown = Object.keys(value).find((key) => !keys.includes(key))
+  if (unknown !== undefined) throw new TypeError(`${where} has "${unknown}", and takes only ${keys.join(", ")}.`)
+}

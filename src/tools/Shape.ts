@@ -23,12 +23,16 @@ export interface Shape<A> {
 // oxlint-disable-next-line typescript/no-explicit-any -- a Schema is invariant in its encoded type, which is free here
 export type Source<A> = Shape<A> | Schema.Schema<A, any>
 
+/** Any JSON. */
+export const ANY: Shape<unknown> = { _tag: "Shape", jsonSchema: {}, decode: Either.right, encode: Either.right }
+
 interface Issue {
   readonly path: ReadonlyArray<PropertyKey>
   readonly message: string
 }
 
-const explain = (issues: ReadonlyArray<Issue>): string =>
+/** Each wrong field, in words. */
+export const explain = (issues: ReadonlyArray<Issue>): string =>
   issues
     .slice(0, 8)
     .map(({ path, message }) => (path.length === 0 ? message : `${path.join(".")}: ${message}`))
@@ -38,6 +42,9 @@ const explain = (issues: ReadonlyArray<Issue>): string =>
 const withoutTitles = (key: string, value: unknown): unknown =>
   (key === "title" || key === "$schema" || key === "$id") && typeof value === "string" ? undefined : value
 
+/** A JSON Schema as a model is shown it. */
+export const tidy = (jsonSchema: object): JsonSchema => JSON.parse(JSON.stringify(jsonSchema, withoutTitles))
+
 /** A shape from the parts that a schema library has. */
 export const make = <A, E>(parts: {
   readonly jsonSchema: object
@@ -46,7 +53,7 @@ export const make = <A, E>(parts: {
   readonly issues: (error: E) => ReadonlyArray<Issue>
 }): Shape<A> => ({
   _tag: "Shape",
-  jsonSchema: JSON.parse(JSON.stringify(parts.jsonSchema, withoutTitles)),
+  jsonSchema: tidy(parts.jsonSchema),
   decode: (json) => Either.mapLeft(parts.decode(json), (error) => explain(parts.issues(error))),
   encode: (value) => Either.mapLeft(parts.encode(value), (error) => explain(parts.issues(error)))
 })

@@ -33,6 +33,8 @@ export interface Tool<out R = never> {
   readonly readOnly: boolean
   /** It writes a file of the workspace: later calls of the turn wait for it, and the breaker takes it as progress. */
   readonly writesFiles: boolean
+  /** @internal Whether this call needs a person's yes, whatever its agent's `approve` says. */
+  readonly needsApproval?: ((input: unknown, caller: Caller, id: string) => Effect.Effect<boolean>) | undefined
   /** Checks the arguments, runs, and gives the text that the model reads. */
   readonly call: (input: unknown, caller: Caller) => Effect.Effect<string, ToolError, R>
 }
@@ -55,7 +57,7 @@ export interface Toolset<out R = never> {
 export type Requirements<T> = T extends Tool<infer R> ? R : T extends Toolset<infer R> ? R : never
 
 /** Whether a value is a tool or a toolset. */
-export const isToolOrToolset = (value: unknown): boolean =>
+export const isToolOrToolset = (value: unknown): value is Tool | Toolset =>
   Predicate.isRecord(value) &&
   typeof value["name"] === "string" &&
   (typeof value["call"] === "function" || typeof value["open"] === "function")

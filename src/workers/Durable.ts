@@ -49,6 +49,8 @@ export interface Step {
   readonly result: Shape.Shape<unknown> | undefined
   readonly error: Shape.Shape<unknown> | undefined
   readonly idempotent: boolean
+  /** What its work gave although it had been interrupted, as a promise may. That is stored too. */
+  readonly lateResult?: (() => Option.Option<unknown>) | undefined
 }
 
 /** The steps and waits of one attempt at a function. It takes shapes and milliseconds, which any front end has. */

@@ -11,6 +11,7 @@ import * as Launcher from "../runtime/start/Launcher.js"
 import * as Lineup from "../runtime/start/Lineup.js"
 import * as Render from "../tools/Render.js"
 import * as Tool from "../tools/Tool.js"
+import type { Durable } from "./Durable.js"
 import { Orchestrator } from "./Orchestrator.js"
 import * as SingleStep from "./SingleStep.js"
 import * as StepValues from "./StepValues.js"
@@ -28,7 +29,12 @@ const failed = ({ agent, asParent }: WorkerContext, error: unknown): Effect.Effe
   return Effect.succeed({ _tag: "Failed", message, error: Lineup.redactJson(asParent, typed.right) })
 }
 
-const work = Effect.fnUntraced(function* (worker: Worker, run: WorkerContext, attempt: Attempt) {
+/** Runs a function as the work of a run. */
+export const work: (
+  perform: (input: unknown) => Effect.Effect<unknown, unknown, Launcher.Delegate | Durable>,
+  run: WorkerContext,
+  attempt: Attempt
+) => Effect.Effect<Conclusion> = Effect.fnUntraced(function* (perform, run, attempt) {
   const { agent, journal, slots } = run
   const { children } = run.asParent
   const input = Briefing.inputOf(agent, journal.state.task)
@@ -41,7 +47,7 @@ const work = Effect.fnUntraced(function* (worker: Worker, run: WorkerContext, at
     waiting: (wait) => orchestrator.waiting("children", wait),
     onDirect: () => orchestrator.keepInMemory()
   })
-  const ended = yield* orchestrator.provide(Effect.suspend(() => worker.run(input.right))).pipe(
+  const ended = yield* orchestrator.provide(Effect.suspend(() => perform(input.right))).pipe(
     Effect.tapDefect((cause) =>
       Effect.logError(run.redact(`The function of ${journal.state.id} has a defect. ${Cause.pretty(cause)}`))
     ),
@@ -68,6 +74,6 @@ const work = Effect.fnUntraced(function* (worker: Worker, run: WorkerContext, at
 
 /** An Effect function. It launches children through `Delegate`, and its run waits for any that it leaves live. */
 export const kind = (worker: Worker, agent: Agent.Any): WorkerKind => ({
-  ...SingleStep.kind(agent, (run, attempt) => work(worker, run, attempt)),
+  ...SingleStep.kind(agent, (run, attempt) => work((input) => worker.run(input), run, attempt)),
   takesSignals: true
 })

@@ -4,6 +4,7 @@ import * as AcpWorker from "./acp/AcpWorker.js"
 import * as CommandWorker from "./CommandWorker.js"
 import * as FunctionWorker from "./FunctionWorker.js"
 import * as ModelWorker from "./ModelWorker.js"
+import * as ScriptWorker from "./script/ScriptWorker.js"
 
 type Workers = { [Worker in Agent.Worker<never> as Worker["_tag"]]: Worker }
 
@@ -11,7 +12,8 @@ const KINDS: { readonly [Tag in keyof Workers]: (worker: Workers[Tag], agent: Ag
   Model: () => ModelWorker.kind,
   Acp: AcpWorker.kind,
   Command: CommandWorker.kind,
-  Function: FunctionWorker.kind
+  Function: FunctionWorker.kind,
+  Script: ScriptWorker.kind
 }
 
 const lookUp = <Tag extends keyof Workers>(tag: Tag, worker: Workers[Tag], agent: Agent.Any): WorkerKind =>

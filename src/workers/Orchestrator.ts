@@ -45,7 +45,7 @@ export class Orchestrator implements Service {
   ) {}
 
   /** Runs the function. */
-  provide<A, E>(effect: Effect.Effect<A, E, Durable>): Effect.Effect<A, E> {
+  provide<A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Durable>> {
     return Effect.withFiberRuntime((fiber) => {
       this.fiber = fiber
       return Effect.onExit(Effect.provideService(effect, Durable, this), (exit) => Effect.sync(() => this.ended(exit)))
@@ -157,7 +157,9 @@ export class Orchestrator implements Service {
       return Effect.flatMap(Effect.exit(restore(begin)), (exit) => {
         if (Exit.isSuccess(exit)) return Effect.succeed(finish(StepValues.store(step, exit.value)))
         this.keepInMemory()
-        if (!mayHaveRun) finish({ status: "not-run" })
+        const late = step.lateResult?.()
+        if (late?._tag === "Some") finish(StepValues.store(step, Either.right(late.value)))
+        else if (!mayHaveRun) finish({ status: "not-run" })
         return Effect.failCause(exit.cause)
       })
     })

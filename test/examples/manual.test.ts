@@ -67,6 +67,7 @@ const CHECKS: Record<string, (code: string) => unknown> = {
   sh: shell,
   console: (code) => shell([...code.matchAll(/^\$ ((?:.*\\\n)*.*)/gm)].map(([, command]) => command).join("\n")),
   yaml: catalog,
+  js: (code) => transform(code, { loader: "js" }),
   json: JSON.parse,
   toml: Toml.parse
 }

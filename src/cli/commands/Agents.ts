@@ -25,18 +25,18 @@ const surroundingsOf = ({ isolation, sandbox, skills = [] }: Agent.Any): Readonl
   ...(skills.length === 0 ? [] : [`Skills: ${skills.join(", ")}`])
 ]
 
+const workOf = (agent: Agent.Any): ReadonlyArray<string> => {
+  const { model, fallback = [], worker, delegates } = agent
+  if (worker._tag === "Command") return [`Command: ${worker.command}`]
+  if (worker._tag === "Script") return [`Script: ${worker.path}`, `Delegates: ${delegates.join(", ") || "none"}`]
+  const models = [[model ?? "named at launch"].flat().join(" or "), ...fallback].join(", then ")
+  const tools = `Tools: ${toolsOf(agent).join(", ") || "none"}`
+  return [worker._tag === "Acp" ? `Coding agent: ${worker.command}` : `Model: ${models}`, tools]
+}
+
 const asText = (agent: Agent.Any): string => {
-  const { name, description, model, fallback = [], worker } = agent
-  const lines =
-    worker._tag === "Command"
-      ? [description, `Command: ${worker.command}`]
-      : [
-          description,
-          worker._tag === "Acp"
-            ? `Coding agent: ${worker.command}`
-            : `Model: ${[model ?? "named at launch"].flat().join(" or ")}${fallback.length > 0 ? `, then ${fallback.join(", then ")}` : ""}`,
-          `Tools: ${toolsOf(agent).join(", ") || "none"}`
-        ]
+  const { name, description } = agent
+  const lines = [description, ...workOf(agent)]
   const details = [...lines, ...surroundingsOf(agent)].flatMap((line) => Sanitize.line(line, 400) || []).join("\n")
   return `${Sanitize.line(`${name} (${sourceOf(agent)})`)}\n${Layout.indent(details)}`
 }

@@ -39,7 +39,10 @@ export const fromInputs =
   (agent) =>
     Either.all(
       inputs.map((input) => {
-        if (agent.input === undefined || Predicate.isString(target)) return Either.right({ task: String(input) })
+        if (agent.input === undefined || Predicate.isString(target)) {
+          // The types ask for text here, but plain JavaScript has none.
+          return Either.map(Predicate.isString(input) ? Either.right(input) : json(agent, input), (task) => ({ task }))
+        }
         return agent.input.encode(input).pipe(
           Either.mapLeft((problem) => Policy.refusal(agent, "bad-input", `its input does not fit: ${problem}`)),
           Either.flatMap((encoded) => json(agent, encoded)),

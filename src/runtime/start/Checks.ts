@@ -1,4 +1,5 @@
-import { realpathSync } from "node:fs"
+import { existsSync, realpathSync } from "node:fs"
+import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
@@ -92,15 +93,17 @@ export const warnOfItems = (
   return Effect.forEach(warnings.filter(Predicate.isString), (warning) => runtime.warnOnce(warning), { discard: true })
 }
 
-/** Refuses what the agent's kind of worker cannot do, and an `env` that cannot be filled in where the run is to work. */
+/** Refuses what the agent's kind of worker cannot do, and a script or an `env` that cannot be had where the run is to work. */
 export const worker = (
   { runtime, site }: Parent,
   agent: Agent.Any<never>,
   request: Policy.Request
 ): Effect.Effect<void, Refused> => {
   const kind = runtime.kindOf(agent)
-  const isUsed =
-    kind.reader === "command" || kind.reader === "coding-agent" || (agent.setup ?? agent.accept ?? agent.apply)
+  if (kind.file !== undefined && site.isLocal && !existsSync(resolve(runtime.config.workspace, kind.file))) {
+    return Policy.refusal(agent, "missing-file", `${kind.file} is missing`, kind.commandKey)
+  }
+  const isUsed = kind.commandKey || kind.reader === "coding-agent" || (agent.setup ?? agent.accept ?? agent.apply)
   const unset = isUsed && site.isLocal ? Environment.unset(agent.env) : []
   if (unset.length === 0) return kind.refuses?.(request) ?? Effect.void
   const problem = `its \`env\` needs ${unset.join(" and ")}. Set that in the environment, or give a fallback, as in \${${unset[0]}:-}`

@@ -100,7 +100,9 @@ export const resolve: (
   const find = (name: string, key: string | undefined): Effect.Effect<Model | undefined, Refused> => {
     const problem = notTheTenants(parent, name)
     if (problem !== undefined) return Policy.refusal(agent, "model", problem, key)
-    return Effect.catchAll(modelsOf(parent).resolve(name), ({ message, onlyHere }) =>
+    const models = modelsOf(parent)
+    const own = models.isScripted || models.names?.includes(name) ? undefined : agent.ownModels?.get(name)
+    return Effect.catchAll(own ? Effect.succeed(own) : models.resolve(name), ({ message, onlyHere }) =>
       onlyHere && !parent.site.isLocal ? Effect.succeed(undefined) : Policy.refusal(agent, "model", message, key)
     )
   }

@@ -1,20 +1,47 @@
+import * as Context from "effect/Context"
 import * as Metric from "effect/Metric"
 import * as MetricBoundaries from "effect/MetricBoundaries"
 import * as MetricLabel from "effect/MetricLabel"
 import type { Usage } from "../../run/Usage.js"
 
-const total = (name: string, description: string): Metric.Metric.Counter<number> =>
-  Metric.counter(name, { description, incremental: true })
+/** One metric: Effect's own, and what it takes to declare it elsewhere. */
+export interface Instrument {
+  readonly name: string
+  readonly description: string
+  readonly kind: { readonly incremental: boolean } | { readonly boundaries: ReadonlyArray<number> }
+  readonly metric: { unsafeUpdate(value: number, labels: ReadonlyArray<MetricLabel.MetricLabel>): void }
+}
+
+/** Takes a measurement. The same labels always come as the same array. */
+export type Measure = (instrument: Instrument, value: number, labels: ReadonlyArray<MetricLabel.MetricLabel>) => void
+
+/** Where measurements go: by default, to Effect's registry. */
+export class Recorder extends Context.Reference<Recorder>()("effect-subagents/Recorder", {
+  defaultValue:
+    (): Measure =>
+    ({ metric }, value, labels) =>
+      metric.unsafeUpdate(value, labels)
+}) {}
+
+const counter = (name: string, incremental: boolean, description: string): Instrument => ({
+  name,
+  description,
+  kind: { incremental },
+  metric: Metric.counter(name, { description, incremental })
+})
 
 // The boundaries are those of OpenTelemetry's GenAI conventions.
-const histogram = (name: string, start: number, factor: number, description: string): Metric.Metric.Histogram<number> =>
-  Metric.histogram(name, MetricBoundaries.exponential({ start, factor, count: 15 }), description)
+const histogram = (name: string, start: number, factor: number, description: string): Instrument => {
+  const boundaries = MetricBoundaries.exponential({ start, factor, count: 15 })
+  const metric = Metric.histogram(name, boundaries, description)
+  return { name, description, kind: { boundaries: boundaries.values }, metric }
+}
 
-const LIVE = Metric.counter("subagents.runs.live", { description: "Runs that this process holds" })
-const ENDED = total("subagents.runs.ended", "Rounds that ended, by cause")
-const RETRIES = total("subagents.retries", "Restarts of a worker, by reason")
-const TOOL_CALLS = total("subagents.tool.calls", "Tool calls, by status")
-const COST = total("subagents.cost", "US dollars spent on models whose price is known")
+const LIVE = counter("subagents.runs.live", false, "Runs that this process holds")
+const ENDED = counter("subagents.runs.ended", true, "Rounds that ended, by cause")
+const RETRIES = counter("subagents.retries", true, "Restarts of a worker, by reason")
+const TOOL_CALLS = counter("subagents.tool.calls", true, "Tool calls, by status")
+const COST = counter("subagents.cost", true, "US dollars spent on models whose price is known")
 const TOKENS = histogram("gen_ai.client.token.usage", 1, 4, "Tokens of one model call")
 const DURATION = histogram("gen_ai.client.operation.duration", 0.01, 2, "Seconds of one model call")
 
@@ -48,7 +75,11 @@ export class Meters {
   private readonly agent: Labels
   private model: Labels
 
-  constructor(agent: string, model: About | undefined) {
+  constructor(
+    private readonly measure: Measure,
+    agent: string,
+    model: About | undefined
+  ) {
     this.agent = NONE.and("gen_ai.agent.name", agent)
     this.model = model ? labelsOf(model) : NONE
   }
@@ -59,30 +90,30 @@ export class Meters {
 
   /** Counts the run in, or out of, those that this process holds. */
   held(change: 1 | -1): void {
-    LIVE.unsafeUpdate(change, this.agent.all)
+    this.measure(LIVE, change, this.agent.all)
   }
 
   ended(cause: string): void {
     this.held(-1)
-    ENDED.unsafeUpdate(1, this.agent.and("cause", cause).all)
+    this.measure(ENDED, 1, this.agent.and("cause", cause).all)
   }
 
   retried(reason: string): void {
-    RETRIES.unsafeUpdate(1, this.agent.and("reason", reason).all)
+    this.measure(RETRIES, 1, this.agent.and("reason", reason).all)
   }
 
   called(status: string): void {
-    TOOL_CALLS.unsafeUpdate(1, this.agent.and("status", status).all)
+    this.measure(TOOL_CALLS, 1, this.agent.and("status", status).all)
   }
 
   spent({ inputTokens, outputTokens, costUsd }: Usage): void {
     if (inputTokens + outputTokens === 0) return
-    TOKENS.unsafeUpdate(inputTokens, this.model.and("gen_ai.token.type", "input").all)
-    TOKENS.unsafeUpdate(outputTokens, this.model.and("gen_ai.token.type", "output").all)
-    if (costUsd !== null) COST.unsafeUpdate(costUsd, this.model.all)
+    this.measure(TOKENS, inputTokens, this.model.and("gen_ai.token.type", "input").all)
+    this.measure(TOKENS, outputTokens, this.model.and("gen_ai.token.type", "output").all)
+    if (costUsd !== null) this.measure(COST, costUsd, this.model.all)
   }
 
   requested(seconds: number, error: string | undefined): void {
-    DURATION.unsafeUpdate(seconds, (error === undefined ? this.model : this.model.and("error.type", error)).all)
+    this.measure(DURATION, seconds, (error === undefined ? this.model : this.model.and("error.type", error)).all)
   }
 }

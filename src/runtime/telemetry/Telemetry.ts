@@ -16,13 +16,14 @@ import * as Text from "../../run/Text.js"
 import type { Usage } from "../../run/Usage.js"
 import { explain } from "../../tools/Tool.js"
 import { isMovable } from "../Placement.js"
-import { Meters } from "./Meters.js"
+import { type Measure, Meters, Recorder } from "./Meters.js"
 
 type Attributes = Readonly<Record<string, unknown>>
 
 /** The Layer's tracer and logger, in a form that a synchronous listener can use. Each is absent if it is off. */
 export interface Sink {
   readonly clock: Clock.Clock
+  readonly measure: Measure
   readonly tracer: Tracer.Tracer | undefined
   readonly log: ((message: string, annotations: Attributes) => void) | undefined
   /** Reports an exception of the tracer. That is the host's code, and is called in steps that must be whole. */
@@ -41,6 +42,7 @@ export const sink: (warnOnce: (message: string) => Effect.Effect<void>) => Effec
     const isHeard = tracer !== Context.get(DefaultServices.liveServices, Tracer.Tracer)
     return {
       clock: yield* Effect.clock,
+      measure: yield* Recorder,
       tracer: isHeard && (yield* FiberRef.get(FiberRef.currentTracerEnabled)) ? tracer : undefined,
       log: isLogged ? log : undefined,
       threw: (defect: unknown) => void fork(warnOnce(`The tracer threw: ${explain(defect)}`))
@@ -113,7 +115,7 @@ export class Telemetry {
   ) {
     const { id, agent, model, round } = journal.state
     this.model = model === null ? undefined : aboutModel(model)
-    this.meters = new Meters(agent, this.model)
+    this.meters = new Meters(sink.measure, agent, this.model)
     this.meters.held(1)
     try {
       this.span = this.open("invoke_agent", agent, parent, caller === parent ? undefined : caller)

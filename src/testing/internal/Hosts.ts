@@ -62,7 +62,10 @@ export class Hosts<A, E, R> {
 
   /** How many fibers have outlived a host that shut down in good order. */
   get leftovers(): number {
-    return this.processes.reduce((sum, { isDead, fibers }) => sum + (isDead ? 0 : fibers.size), 0)
+    return this.processes.reduce(
+      (sum, { isDead, fibers, foreignFibers }) => sum + (isDead ? 0 : fibers.size + foreignFibers),
+      0
+    )
   }
 
   boot(): void {

@@ -57,6 +57,8 @@ const isMasked = (fiber: AnyFiber): boolean =>
 export class Process implements Scheduler.Scheduler {
   /** Those that have not ended. */
   readonly fibers: Set<AnyFiber> = new Set()
+  /** How many fibers of Effect 4 it has besides. */
+  foreignFibers = 0
   isDead = false
   /** What the operating system does for it when it dies. */
   onKill: (() => void) | undefined
