@@ -2,9 +2,9 @@
 import { readFileSync } from "node:fs"
 import path from "node:path"
 import { SyntaxKind } from "typescript/unstable/ast"
-import { API, NodeBuilderFlags, SymbolFlags } from "typescript/unstable/sync"
+import { API, SymbolFlags } from "typescript/unstable/sync"
+import { isDecoded, speller } from "./spelling.mjs"
 
-const WHOLE = NodeBuilderFlags.NoTruncation | NodeBuilderFlags.InTypeAlias
 const NAMED = SymbolFlags.Interface | SymbolFlags.TypeAlias | SymbolFlags.Class
 const PROJECT = path.resolve("scripts/tsconfig.api.json")
 
@@ -17,12 +17,11 @@ const descendants = (node, found = []) => {
   return found
 }
 
-const isDecoded = (node) => node.kind === SyntaxKind.TypeAliasDeclaration && node.getText().endsWith(".Type;")
-
 /** One line for what is short, and else one for each member. */
 const layOut = (declaration) => {
   const line = declaration
     .replace(/\/\*\*.*?\*\//gs, "")
+    .replace(/import\("effect\/(?!Types|Cause)(\w+)"\)/g, "$1")
     .replace(/import\("[^"]+"\)\.|\b(export|declare) |\bprivate [^;]*;/g, "")
     .replace(/\s+/g, " ")
     .replace(/;(?= \}|$)| \{ \}$/g, "")
@@ -57,17 +56,9 @@ export const exported = () => {
     }
   }
 
-  /** The type that a schema decodes to, in an order that does not depend on the compiler's. */
-  const spell = (type) => {
-    if (type.isUnionType()) return type.getTypes().map(spell).sort().join(" | ").replace("false | true", "boolean")
-    if (checker.isArrayType(type)) return `ReadonlyArray<${spell(checker.getTypeArguments(type)[0])}>`
-    const fields = type.isObjectType() ? checker.getPropertiesOfType(type) : []
-    const field = (symbol) =>
-      `${symbol.name}${symbol.flags & SymbolFlags.Optional ? "?" : ""}: ${spell(checker.getTypeOfSymbol(symbol))}`
-    return fields.length > 0 ? `{ ${fields.map(field).join("; ")} }` : checker.typeToString(type, undefined, WHOLE)
-  }
+  const spell = speller(checker, { readable: true })
 
-  /** The same, with names for the exported types that are nested in it. */
+  /** A decoded type, with names for the exported types that are nested in it. */
   const abbreviate = (type) => {
     const whole = spell(type)
     const parts = [...decoded].map(([part, name]) => [spell(part), name]).filter(([part]) => part !== whole)
@@ -91,7 +82,7 @@ export const exported = () => {
     return own.replace(/\b\w+_base\b/, (base) => {
       const [declared] = nodesOf(checker.resolveName(base, SymbolFlags.Value, node))
       mention(declared)
-      const tag = /^new <A.*_tag: ("\w+")/s.exec(declared.type.getText())?.[1]
+      const tag = /^new <A.*?_tag: ("\w+")/s.exec(declared.type.getText())?.[1]
       return tag === undefined ? declared.type.getText() : `TaggedError(${tag})`
     })
   }
@@ -131,5 +122,5 @@ export const exported = () => {
     unnamed.push(...nodes.map((node) => layOut(signature(symbol, node, name))))
   }
   api.close()
-  return { sections, unnamed: unnamed.toSorted((a, b) => (a < b ? -1 : 1)), undocumented }
+  return { sections, unnamed: [...new Set(unnamed)].sort((a, b) => (a < b ? -1 : 1)), undocumented }
 }

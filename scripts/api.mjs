@@ -36,6 +36,21 @@ const routes = Object.entries(OpenApi.fromApi(Api).paths).flatMap(([route, metho
 )
 
 const { sections, unnamed, undocumented } = exported()
+
+// `/effect4` has the names of the root and of the test kit, and most of their text is the same.
+const linesOf = (entry) => sections.find(({ title }) => title === `effect-subagents${entry}`).lines
+const elsewhere = new Set([...linesOf(""), ...linesOf("/testing")])
+const own = linesOf("/effect4").filter((line) => !elsewhere.has(line))
+const alike = linesOf("/effect4")
+  .filter((line) => elsewhere.has(line))
+  .map((line) => /^\w+ (?:{.* as )?([\w.]+)/.exec(line)[1])
+linesOf("/effect4").splice(
+  0,
+  Infinity,
+  `As in the root or the test kit, in Effect 4's types: ${[...new Set(alike)].join(", ")}`,
+  ...own
+)
+
 const report = [
   "The public API. `npm run api` writes this file, and CI compares it. Lines may be added; what stands may not break.",
   ...[

@@ -89,5 +89,5 @@ const dashboard = await build({
   banner: { js: "/*! Includes Preact, (c) 2015-present Jason Miller, under the MIT licence. */" },
   logLevel: "warning"
 })
-writeFileSync(`${outdir}/LICENSES.txt`, notices(command, brief, dashboard))
+writeFileSync(`${outdir}/LICENSES.txt`, notices("The command and its dashboard", command, brief, dashboard))
 chmodSync(`${outdir}/subagents.js`, 0o755)

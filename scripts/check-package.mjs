@@ -54,10 +54,13 @@ const prebuilt = () => {
 const install = (project, packages, variables) =>
   run(project, ["npm", "install", "--no-audit", "--no-fund", "--prefer-offline", ...packages], variables)
 
-const installed = (name, source, variables) => {
+/** A new project with the package in it. `beside` is the version of Effect that it had before, if any. */
+const installed = (name, source, variables, beside) => {
   const project = folder(name)
   fs.writeFileSync(path.join(project, "package.json"), JSON.stringify({ private: true, type: "module" }))
-  install(project, [source], variables)
+  if (beside !== undefined) install(project, [`effect@${beside}`])
+  const printed = install(project, [source], variables)
+  if (beside !== 4) assert.doesNotMatch(printed, /ERESOLVE/)
   const examples = path.join(checkout, "examples")
   fs.cpSync(examples, path.join(project, "examples"), { recursive: true, filter: (from) => !from.endsWith("/out") })
   return project
@@ -112,11 +115,14 @@ const runsTheJob = async (project) => {
 
 /** Compiles the examples, and the project of test/examples/consumer, which exports what it infers. */
 const compiles = (project) => {
-  const extras = [...optionalPeers, "@effect/platform-node", "@types/node"]
+  // Released programs import `@effect/platform` and `@effect/platform-node` without having installed them.
+  const extras = [...optionalPeers, "@types/node"]
   install(project, ["--ignore-scripts", ...extras.map((name) => `${name}@${ranges[name]}`)])
   const consumer = path.join(project, "examples/consumer")
   fs.cpSync(path.join(checkout, "test/examples/consumer"), consumer, { recursive: true })
-  const everything = entries.map((entry, index) => `export * as entry${index} from "${entry}"\n`)
+  const everything = entries
+    .filter((entry) => !entry.endsWith("/effect4"))
+    .map((entry, index) => `export * as entry${index} from "${entry}"\n`)
   fs.writeFileSync(path.join(consumer, "entries.ts"), everything.join(""))
   run(project, [tool("tsc"), "--project", "examples", "--declaration"])
   run(project, ["node", "examples/out/consumer/entries.js"])
@@ -127,6 +133,71 @@ const runsTheExamples = (project) => {
   const programs = fs.readdirSync(path.join(project, "examples/out")).map((name) => `examples/out/${name}/main.js`)
   for (const program of programs) if (fs.existsSync(path.join(project, program))) run(project, ["node", program])
   run(project, ["node", "examples/out/http-service/property.js"])
+}
+
+/** Compiles strict programs of test/entries/programs, with `declaration`, and runs them. */
+const runsPrograms = (project, names, packages = []) => {
+  install(project, ["--ignore-scripts", `@types/node@${ranges["@types/node"]}`, ...packages])
+  const programs = path.join(project, "examples/programs")
+  fs.cpSync(path.join(checkout, "test/entries/programs"), programs, { recursive: true })
+  const compilerOptions = { rootDir: ".", outDir: "out", declaration: true, lib: ["ES2023", "ESNext.Disposable"] }
+  const config = { extends: "../tsconfig.json", compilerOptions, include: names.map((name) => `${name}.ts`) }
+  fs.writeFileSync(path.join(programs, "tsconfig.json"), JSON.stringify(config))
+  run(programs, [tool("tsc")])
+  for (const name of names) run(programs, ["node", `out/${name}.js`])
+}
+
+/** The README's sample of Effect, with one import changed, on a scripted model. */
+const runsTheReadme = (project, entry) => {
+  const samples = [...read(checkout, "README.md").matchAll(/```ts\n(.*?)```/gs)].map(([, code]) => code)
+  const sample = samples.find((code) => code.includes('from "effect"')).replace('"effect-subagents"', `"${entry}"`)
+  fs.writeFileSync(path.join(project, "readme.mts"), sample)
+  run(project, [tool("tsc"), "--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node", "readme.mts"])
+  const program = `// the README's sample
+    import { Step, serveModel } from "effect-subagents/promise"
+    const server = await serveModel(() => [Step.call("report_outcome", { outcome: "Sound." })])
+    Object.assign(process.env, server.env)
+    await import("./readme.mjs").finally(server.close)`
+  assert.equal(evaluate(project, program).match(/Completed.*Sound/g)?.length, 2)
+}
+
+const refusesImport = (project, entry, advice) =>
+  assert.match(run(project, ["node", "--input-type=module", "--eval", `import "${entry}"`], { status: 1 }), advice)
+
+/** What is tried in a project that had this version of Effect, or none. */
+const BESIDE = {
+  3: async (project) => {
+    await runsTheJob(project)
+    compiles(project)
+    runsTheExamples(project)
+    runsTheReadme(project, manifest.name)
+    refusesImport(project, `${manifest.name}/effect4`, /Import "effect-subagents" instead/)
+  },
+  4: (project) => {
+    runsPrograms(project, ["effect4"])
+    runsTheReadme(project, `${manifest.name}/effect4`)
+    refusesImport(project, manifest.name, /with-effect-4-import.effect-subagents.effect4/)
+    run(project, ["npx", "subagents", "ps"])
+    hasOneEffect(project)
+    // As the manual says, to silence npm.
+    run(project, ["npm", "pkg", "set", "overrides.effect=$effect"])
+    assert.doesNotMatch(install(project, ["--ignore-scripts"]), /ERESOLVE/)
+  },
+  none: (project) => {
+    // These follow version 4 of the specification. The checkout has version 3.
+    runsPrograms(project, ["promise"], ["ai@7", "@ai-sdk/openai-compatible@3", `zod@${ranges.zod}`])
+    runsTheReadme(project, manifest.name)
+    hasOneEffect(project)
+  }
+}
+
+const besideEach = async (name, source, more = () => {}) => {
+  for (const [beside, trial] of Object.entries(BESIDE)) {
+    console.log(`## beside ${beside}`)
+    const project = installed(`${name}-${beside}`, source, withoutCompiling, Number(beside) || undefined)
+    await trial(project)
+    if (beside === "3") more(project)
+  }
 }
 
 const ACCEPTANCE = [
@@ -141,7 +212,8 @@ const ACCEPTANCE = [
   "guarantees",
   "tools",
   "scale",
-  "jobs"
+  "jobs",
+  "promise"
 ]
 
 const passesAcceptance = (project) => {
@@ -187,30 +259,25 @@ const TRIALS = {
     run(scratch, [tool("publint"), "--strict", tarball])
     run(scratch, [tool("attw"), "--profile", "esm-only", "--no-definitely-typed", tarball])
   },
-  tarball: async () => {
-    const project = installed("tarball", tarball, withoutCompiling)
-    assert.match(read(project, "node_modules", manifest.name, "dist/bin/LICENSES.txt"), /^commander .*\(MIT\)$/m)
-    run(project, ["node", path.join(checkout, "scripts/lazy-imports.mjs"), path.join("node_modules", manifest.name)])
-    await runsTheJob(project)
-    compiles(project)
-    runsTheExamples(project)
-    // As after an install that ran no scripts.
-    fs.rmSync(path.join(project, "node_modules/better-sqlite3/build"), { recursive: true })
-    assert.match(evaluate(project, MEMORY), /^completed\n.*npm rebuild better-sqlite3/)
-  },
+  tarball: () =>
+    besideEach("tarball", tarball, (project) => {
+      const own = path.join("node_modules", manifest.name)
+      assert.match(read(project, own, "dist/bin/LICENSES.txt"), /^commander .*\(MIT\)$/m)
+      assert.match(read(project, own, "dist/bundled/LICENSES.txt"), /^effect 3.*\(MIT\)$/m)
+      run(project, ["node", path.join(checkout, "scripts/lazy-imports.mjs"), own])
+      // As after an install that ran no scripts.
+      fs.rmSync(path.join(project, "node_modules/better-sqlite3/build"), { recursive: true })
+      assert.match(evaluate(project, MEMORY), /^completed\n.*npm rebuild better-sqlite3/)
+    }),
   acceptance: () => passesAcceptance(installed("acceptance", tarball, withoutCompiling)),
-  git: async () => {
-    const project = installed("git", repository(), withoutCompiling)
-    await runsTheJob(project)
-    compiles(project)
-  },
+  git: () => besideEach("git", repository()),
   "no-compiler": () => {
     const noCompiler = { npm_config_build_from_source: "better-sqlite3", CC: "false", CXX: "false" }
     const project = installed("no-compiler", tarball, noCompiler)
     assert.match(evaluate(project, MEMORY), /^completed\n.*better-sqlite3, is not installed/)
     assert.match(run(project, ["npx", "subagents", "ps"], { status: 2 }), /better-sqlite3, is not installed/)
-    // Only these two need an optional peer.
-    const others = entries.filter((entry) => !/\/(ai|legacy-schema)$/.test(entry))
+    // Only these need an optional peer, or Effect 4.
+    const others = entries.filter((entry) => !/\/(ai|legacy-schema|effect4)$/.test(entry))
     evaluate(project, others.map((entry) => `import "${entry}"`).join("; "))
   }
 }

@@ -17,11 +17,11 @@ const noticeOf = (folder) => {
 }
 
 /** One text, from the results of esbuild's builds with `metafile`. */
-export const notices = (...builds) => {
+export const notices = (subject, ...builds) => {
   const inputs = builds.flatMap(({ metafile }) =>
     Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs))
   )
   const folders = new Set(inputs.flatMap((input) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []))
-  const sections = ["The command and its dashboard include these packages.", ...[...folders].sort().map(noticeOf)]
+  const sections = [`${subject} include these packages.`, ...[...folders].sort().map(noticeOf)]
   return `${sections.join(`\n\n${"-".repeat(80)}\n\n`)}\n`
 }

@@ -7,6 +7,8 @@ import { groupBy } from "effect/Array"
 const LEVELS = [
   ["cli"],
   ["mcp", "http"],
+  ["promise", "effect4"],
+  ["seam"],
   ["cluster", "testing", "ai", "jobs"],
   ["present"],
   ["public"],
@@ -41,7 +43,9 @@ it("every folder has a level", () => {
 })
 
 it("the library's imports point down and never up", () => {
-  const library = imports.filter(({ from }) => !HOSTS.includes(folderOf(from)))
+  // `effect4` mirrors the entry points themselves.
+  const isMirror = ({ from, to }) => folderOf(from) === "effect4" && folderOf(to) === "entry point"
+  const library = imports.filter((each) => !HOSTS.includes(folderOf(each.from)) && !isMirror(each))
   expect(library.filter(({ from, to }) => levelOf(to) < levelOf(from))).toEqual([])
 })
 

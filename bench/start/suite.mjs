@@ -31,6 +31,13 @@ export const workloads = {
     bench.compare(medians)
     bench.figure("importing effect/Schema alone", effect.cpuMs, "ms of CPU")
   },
+  "import-promise": async (bench) => {
+    const subjects = {
+      ours: importing("effect-subagents/promise", "createSubagents", "../.."),
+      ai: importing("ai", "ToolLoopAgent", "..")
+    }
+    bench.compare(await bench.sample(subjects, { answer: "function\n", runs: SAMPLES }))
+  },
   ps: (bench) =>
     withRuns(async (store) => {
       const subjects = {

@@ -28,3 +28,13 @@ it.concurrent("importing the actors loads Effect and nothing else", async () => 
   const loaded = await loadedBy("effect-subagents/actor")
   expect(loaded.sort()).toEqual(["effect", "effect-subagents"])
 })
+
+it.concurrent("importing /promise loads no Effect of the program's, and nothing heavy", async () => {
+  const loaded = await loadedBy("effect-subagents/promise")
+  expect(loaded).toContain("picomatch")
+  expect(loaded.filter((name) => HEAVY.test(name) || name === "effect")).toEqual([])
+})
+
+it.concurrent("importing /effect4 beside Effect 3 says which entry point to use", async () => {
+  await expect(loadedBy("effect-subagents/effect4")).rejects.toThrow('has Effect 3. Import "effect-subagents" instead.')
+})
