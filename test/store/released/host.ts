@@ -3,7 +3,7 @@ import { writeSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { type Event, Subagents } from "../../../src/index.js"
-import { HALF_SAID, SESSION, STEER, TASKS, world } from "./world.js"
+import { HALF_SAID, LARGE, SESSION, SHOP, STEER, TASKS, world } from "./world.js"
 
 await Effect.gen(function* () {
   const subagents = yield* Subagents
@@ -20,7 +20,11 @@ await Effect.gen(function* () {
   yield* stored((event) => event._tag === "Streamed" && event.text === HALF_SAID)
   yield* cutOff.steer(STEER)
 
-  for (const { id } of yield* session.runs) {
+  const order = yield* (yield* Subagents.session(SHOP)).spawn("order", LARGE)
+  yield* order.signal("paper", "Red")
+  yield* stored((event) => event._tag === "WaitStarted" && event.key === "address")
+
+  for (const { id } of yield* subagents.runs()) {
     for (const event of yield* subagents.history(id)) writeSync(1, `${JSON.stringify({ run: id, event })}\n`)
   }
   process.kill(process.pid, "SIGKILL")

@@ -2,7 +2,16 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
-import { Agent, Approvals, type Store, type StoreError, Subagents, Tool } from "../../../src/index.js"
+import {
+  Agent,
+  Approvals,
+  Delegate,
+  Durable,
+  type Store,
+  type StoreError,
+  Subagents,
+  Tool
+} from "../../../src/index.js"
 import * as Postgres from "../../../src/postgres.js"
 import * as Sqlite from "../../../src/sqlite.js"
 import { ScriptedModel, Step } from "../../../src/testing/index.js"
@@ -11,6 +20,10 @@ export const SESSION = "desk"
 export const TASKS = { whole: "Refund order 1", cutOff: "Refund order 2" }
 export const STEER = "Answer in French: «ça va»"
 export const HALF_SAID = "The refund is made, and"
+
+/** From format 2 on, a second session has a budget, steps, a signal, a fork, a fallback and a large text. */
+export const SHOP = "shop"
+export const LARGE = `Ship this: ${"a lamp, ".repeat(400)}`
 
 const report = (outcome: string, result?: object) => Step.call("report_outcome", { outcome, result })
 
@@ -37,6 +50,7 @@ export const world = (place: string, { recording }: { readonly recording: boolea
     input: Schema.Struct({ order: Schema.String }),
     run: ({ order }) => Effect.sync(() => `Refund ${refunds.push(order)} is made.`)
   })
+  const charges: Array<string> = []
   const model = "anthropic/scripted"
   const agents = [
     Agent.make({ name: "lead", model, delegates: ["clerk"] }),
@@ -49,10 +63,35 @@ export const world = (place: string, { recording }: { readonly recording: boolea
       accept: "echo fine",
       result: Schema.Struct({ euros: Schema.Number }),
       retryDelay: "300 millis"
+    }),
+    Agent.make({ name: "packer", model: "anthropic/spent", fallback: [model], delegates: ["twin"] }),
+    Agent.make({ name: "twin", model, fork: true }),
+    Agent.fromFunction({
+      name: "order",
+      idempotent: true,
+      run: Effect.fnUntraced(function* (task: string) {
+        const receipt = yield* Durable.step(
+          "charge",
+          Effect.sync(() => charges.push(task))
+        )
+        const history = [{ role: "user", text: "It is a gift." }] as const
+        const { outcome } = yield* (yield* Delegate).run("packer", task, { key: "pack", history })
+        yield* Durable.sleep("cool-off", "1 milli")
+        const paper = yield* Durable.signal("paper", Schema.String)
+        return [receipt, outcome, paper, yield* Durable.signal("address", Schema.String)].join(" ")
+      })
     })
   ]
   const script: ScriptedModel.Script = (request, requests) => {
     const { task, turn, tools, run } = request
+    if (request.model.endsWith("spent")) return [Step.httpError(401)]
+    if (request.text.includes(LARGE)) {
+      return [
+        "subagent" in tools && !request.text.includes("Packed.")
+          ? Step.call("subagent", { agent: "twin", task: "Pack." })
+          : report("Packed.")
+      ]
+    }
     if ("subagent" in tools) return lead(request)
     if (recording && requests.filter((each) => each.run === run).length === 1) return [Step.httpError(529)]
     if (turn === 0) return [Step.call("find_tools", { query: "refund" })]
@@ -64,6 +103,7 @@ export const world = (place: string, { recording }: { readonly recording: boolea
     : Sqlite.layer({ path: place })
   const { layer: models, requests } = ScriptedModel.make(script, { price: { input: 1, output: 5 } })
   const approvals = Layer.succeed(Approvals, () => Effect.succeed(true))
-  const layer = Layer.provide(Subagents.layer({ agents, workspace: "/" }), [store, models, approvals])
-  return { layer, refunds, requests }
+  const sessions = (name: string) => Effect.succeed(name === SHOP ? { budget: { key: "acme", maxCostUsd: 1 } } : {})
+  const layer = Layer.provide(Subagents.layer({ agents, sessions, workspace: "/" }), [store, models, approvals])
+  return { layer, refunds, charges, requests }
 }
