@@ -12,6 +12,9 @@ import * as Problem from "./Problem.js"
 /** How many runs a page holds unless `limit` says otherwise. */
 export const PAGE = 100
 
+/** How much of a worktree's patch is sent. */
+export const MAX_PATCH_CHARS = 1_000_000
+
 const Text = Schema.String.pipe(Schema.pattern(/\S/, { message: () => "must not be empty" }))
 const Note = Text.pipe(Schema.maxLength(10_000, { message: () => "must have at most 10000 characters" }))
 const Flag = Schema.BooleanFromString.annotations({
@@ -64,11 +67,17 @@ export const Abort = Schema.Record({
   value: Schema.Never.annotations({ message: () => "is unexpected" })
 })
 
+const round = optional(Schema.Int, "The Record's `round` as the caller saw it. If it is another now, nothing is done.")
+
 /** The body of a resume. */
 export const Resume = fields({
   text: optional(Text, "A new message, such as the answer to its question."),
-  model: optional(Text, "Another model that its agent allows.")
+  model: optional(Text, "Another model that its agent allows."),
+  round
 })
+
+/** The body of a dismissal. */
+export const Dismissal = fields({ round })
 
 /** The body of an approval or a denial. */
 export const Decision = fields({
@@ -83,6 +92,22 @@ export const Signal = fields({
   value: Schema.Unknown.pipe(
     Schema.filter((value) => value !== undefined, { message: () => "is missing", jsonSchema: {} })
   )
+})
+
+/** What a run has changed in its worktree. */
+export const Changes = Schema.Struct({
+  files: Schema.Array(Schema.String),
+  patch: Schema.String,
+  isCut: Schema.Boolean.annotations({ description: `Whether the patch was cut at ${MAX_PATCH_CHARS} characters.` }),
+  untracked: Schema.Array(Schema.String).annotations({ description: "What it has gained that git does not track." }),
+  hasSubmodules: Schema.Boolean
+})
+
+/** A job, with the session of each start and the runs that its last start listed. */
+export const Job = Schema.Struct({
+  name: Schema.String,
+  sessions: Schema.Array(Schema.String),
+  runs: Schema.Array(Schema.String)
 })
 
 /** Admits only the holder of the token. */
@@ -149,6 +174,12 @@ const runs = HttpApiGroup.make("runs")
     action("resume", "Continues an ended run from its transcript, with a fresh allowance.")
       .setPayload(Resume)
       .addError(Problem.Refused)
+      .addError(Problem.NotDelivered)
+  )
+  .add(
+    action("dismiss", "Marks a blocked run's question as one that will not be answered. The run stays as it is.")
+      .setPayload(Dismissal)
+      .addError(Problem.NotDelivered)
   )
   .add(
     action("signal", "Answers a function's `Durable.signal`, now or ahead of time, and answers once that is stored.")
@@ -157,6 +188,20 @@ const runs = HttpApiGroup.make("runs")
   )
   .add(decision("approve", "Lets a call that waits for a person run."))
   .add(decision("deny", "Turns down a call that waits for a person."))
+  .middleware(Bearer)
+
+const review = HttpApiGroup.make("review")
+  .add(
+    HttpApiEndpoint.get("changes")`/api/runs/${id}/changes`
+      .annotate(OpenApi.Summary, "Reads the changes in a run's own worktree, or `null` if it has none.")
+      .addSuccess(Schema.NullOr(Changes))
+  )
+  .add(
+    HttpApiEndpoint.get("job", "/api/job")
+      .annotate(OpenApi.Summary, "Reads the session of each start of a job, and the runs that its last start listed.")
+      .setUrlParams(fields({ name: Text }))
+      .addSuccess(Job)
+  )
   .middleware(Bearer)
 
 const streams = HttpApiGroup.make("streams")
@@ -192,7 +237,10 @@ const streams = HttpApiGroup.make("streams")
   .add(
     HttpApiEndpoint.get("board", "/api/board")
       .annotate(OpenApi.Summary, "Follows a summary of every run, as server-sent events. The dashboard reads this.")
-      .annotate(OpenApi.Description, "The data is `{ now, rows }`: first every run, then those that may have changed.")
+      .annotate(
+        OpenApi.Description,
+        "The data is `{ now, rows, jobs? }`: first every run, then those that may have changed."
+      )
       .addSuccess(EventStream)
   )
   .middleware(Bearer)
@@ -200,6 +248,7 @@ const streams = HttpApiGroup.make("streams")
 /** Every route of the API. */
 export class Api extends HttpApi.make("subagents")
   .add(runs)
+  .add(review)
   .add(streams)
   .addError(Problem.Forbidden)
   .addError(Problem.NotFound)

@@ -3,7 +3,8 @@ import type { HttpServerRequest } from "@effect/platform/HttpServerRequest"
 import * as HttpServerResponse from "@effect/platform/HttpServerResponse"
 import * as Effect from "effect/Effect"
 import { type Handle, type NotDelivered, type Refused, type RunRecord, Subagents, type Unreachable } from "../index.js"
-import { Abort, Api, Decision, Launch, PAGE, Resume, Signal, Steer } from "./Api.js"
+import { Questions } from "../jobs.js"
+import { Abort, Api, Decision, Dismissal, Launch, PAGE, Resume, Signal, Steer } from "./Api.js"
 import * as Input from "./Input.js"
 import * as Problem from "./Problem.js"
 import { unreachable } from "./Problem.js"
@@ -44,6 +45,13 @@ export const layer = HttpApiBuilder.group(Api, "runs", (handlers) =>
         const record = yield* read(run)
         return record.cause !== null && Sessions.isOurs(record) ? yield* run.await : record
       }).pipe(Effect.mapError(unreachable))
+    /** The record, unless the run has gone on since the round that the caller saw. */
+    const asSeen = (id: string, round: number | undefined) =>
+      Effect.filterOrFail(
+        Effect.mapError(recordOf(subagents.get(id)), unreachable),
+        (record) => round === undefined || record.round === round,
+        (record) => new Problem.NotDelivered({ message: `${id} is in round ${record.round} now, so nothing was done.` })
+      )
     const decide = (id: string, request: HttpServerRequest, approved: boolean) =>
       Effect.flatMap(Input.body(request, Decision), ({ approval, ...note }) =>
         tell(id, (run) => run.decide(approved, approval, note))
@@ -78,8 +86,18 @@ export const layer = HttpApiBuilder.group(Api, "runs", (handlers) =>
         )
       )
       .handleRaw("resume", ({ path: { id }, request }) =>
-        Effect.flatMap(Input.body(request, Resume), ({ text, model }) =>
-          Effect.mapError(recordOf(subagents.resume(id, text, { model })), refused)
+        Effect.flatMap(Input.body(request, Resume), ({ text, model, round }) =>
+          Effect.zipRight(asSeen(id, round), Effect.mapError(recordOf(subagents.resume(id, text, { model })), refused))
+        )
+      )
+      .handleRaw("dismiss", ({ path: { id }, request }) =>
+        Input.body(request, Dismissal).pipe(
+          Effect.flatMap(({ round }) => asSeen(id, round)),
+          Effect.filterOrFail(
+            ({ status }) => status === "blocked",
+            () => new Problem.NotDelivered({ message: `${id} has no question to dismiss.` })
+          ),
+          Effect.tap((record) => Effect.mapError(Questions.dismiss(record), unreachable))
         )
       )
       .handleRaw("signal", ({ path: { id }, request }) =>

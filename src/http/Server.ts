@@ -24,6 +24,7 @@ import * as Guard from "./Guard.js"
 import * as Input from "./Input.js"
 import * as Page from "./Page.js"
 import * as Problem from "./Problem.js"
+import * as Review from "./Review.js"
 import * as Runs from "./Runs.js"
 import * as Streams from "./Streams.js"
 
@@ -86,7 +87,7 @@ const routes = ({ host, token, dashboard }: Options) =>
     Page.layer(dashboard)
   ).pipe(
     Layer.provideMerge(HttpApiBuilder.api(Api)),
-    Layer.provide([Runs.layer, Streams.layer]),
+    Layer.provide([Runs.layer, Review.layer, Streams.layer]),
     Layer.provide(Guard.bearer(token))
   )
 

@@ -15,6 +15,12 @@ export const startingWith = (
     Effect.map(store.startingWith(prefix, limit), ({ runs, sessions }) => [...sessions, ...runs])
   )
 
+/** The ids of the live runs whose process is known to be stopped. */
+export const suspended: Effect.Effect<ReadonlySet<string>, StoreError, Subagents> = runtimeOf.pipe(
+  Effect.flatMap(({ store }) => store.suspended ?? Effect.succeed([])),
+  Effect.map((rows) => new Set(rows.map(({ state }) => state.id)))
+)
+
 /** Aborts runs for a person, and waits. The queued ones are told first, or each would begin in the slot of the last. */
 export const abort: (
   runs: ReadonlyArray<Pick<RunRecord, "id" | "status">>

@@ -11,6 +11,7 @@ import * as Batch from "./sqlite/Batch.js"
 import type { Database, Work } from "./sqlite/Database.js"
 import * as File from "./sqlite/File.js"
 import * as Format from "./sqlite/Format.js"
+import * as OwnerName from "./sqlite/OwnerName.js"
 import * as Owners from "./sqlite/Owners.js"
 import * as Reads from "./sqlite/Reads.js"
 import * as Rescue from "./sqlite/Rescue.js"
@@ -67,6 +68,10 @@ const service = (db: Database, owners: Owners.Owners, checkFile: Effect.Effect<v
     })
     return Effect.asVoid(poll(look))
   }
+  const liveOwners = Effect.map(
+    Reads.select<{ owner: string }>(db, "SELECT DISTINCT owner FROM runs WHERE live = 1"),
+    (live) => live.map(({ owner }) => owner)
+  )
   const modify: Service["modify"] = (name, f) =>
     Effect.gen(function* () {
       const key = Codec.escapeText(name)
@@ -88,11 +93,13 @@ const service = (db: Database, owners: Owners.Owners, checkFile: Effect.Effect<v
     ...Reading.make(source),
 
     orphans: Effect.gen(function* () {
-      const live = yield* Reads.select<{ owner: string }>(db, "SELECT DISTINCT owner FROM runs WHERE live = 1")
-      const names = live.map(({ owner }) => owner)
-      const gone = yield* Effect.filter(names, owners.isAlive, { negate: true })
+      const gone = yield* Effect.filter(yield* liveOwners, owners.isAlive, { negate: true })
       // Read after the probes: an owner may have ended its runs just before it went.
       return gone.length === 0 ? [] : yield* Reads.liveRowsOf(source, gone)
+    }),
+    suspended: Effect.gen(function* () {
+      const stopped = yield* Effect.filter(yield* liveOwners, OwnerName.isSuspended)
+      return stopped.length === 0 ? [] : yield* Reads.liveRowsOf(source, stopped)
     }),
     changed: (run, seq) => until(run, (head) => head.seq > seq),
     settled: (run) => until(run, (head) => head.live === 0),

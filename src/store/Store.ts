@@ -168,6 +168,8 @@ export interface Service {
    * parent is live and has a placement too.
    */
   readonly orphans: Effect.Effect<ReadonlyArray<Row>, StoreError>
+  /** The live runs whose owner's process is stopped, from a store that can tell. */
+  readonly suspended?: Effect.Effect<ReadonlyArray<Row>, StoreError>
   /** Waits until the run's journal holds more than `seq` events, or the run is an orphan or no longer stored. */
   readonly changed: (run: string, seq: number) => Effect.Effect<void, StoreError>
   /** Waits until the run has ended, is an orphan or is no longer stored. */

@@ -18,7 +18,7 @@ describe.concurrent("the server", { timeout: 180_000 }, () => {
     const routes = Object.entries<object>(paths).flatMap(([path, methods]) =>
       Object.keys(methods).map((method) => [method.toUpperCase(), path.replace("{id}", "sa-none")] as const)
     )
-    expect(routes).toHaveLength(14)
+    expect(routes).toHaveLength(17)
     for (const [method, path] of routes) {
       for (const headers of [{}, { authorization: "Bearer wrong" }, { authorization: `${authorization}x` }]) {
         expect(await api.raw(method, path, headers)).toMatchObject({ status: 401, body: { _tag: "Unauthorized" } })

@@ -1,90 +1,77 @@
 import type { VNode } from "preact"
-import { useState } from "preact/hooks"
-import type { RunRecord } from "../../index.js"
-import { type Action, type Client, messageOf } from "./Client.js"
-import { argumentsOf } from "./Format.js"
+import { useLayoutEffect, useMemo } from "preact/hooks"
+import type { Event, RunRecord } from "../../index.js"
+import { type Actions, useActions } from "./Actions.js"
+import { Approval } from "./Approval.js"
+import * as Characters from "./Characters.js"
+import type { Action } from "./Client.js"
+import { Composer } from "./Composer.js"
+import { awaited, Signal } from "./Signal.js"
+import { Message } from "./Text.js"
 
 interface Props {
-  readonly client: Client
+  readonly actions: Actions
   readonly record: RunRecord
-  /** Told when a button that had the focus is about to go. */
+  readonly events: ReadonlyArray<Event>
+  readonly now: number
+  readonly isConnected: boolean
+  readonly isDismissed: boolean
+  /** Told when a button that may have the focus is about to go. */
   readonly onSpent: () => void
 }
 
-const WORDS: Record<Action, readonly [doing: string, done: string]> = {
-  steer: ["Sending…", "The run will read it in its next turn."],
-  abort: ["Aborting…", "The run has ended."],
-  resume: ["Resuming…", "Resumed."],
-  approve: ["Approving…", "Approved."],
-  deny: ["Denying…", "Denied."]
-}
+/** What a person can do to a run as it stands. It grows upwards, so a note moves no button. */
+export const Controls = ({ actions, record, events, now, isConnected, isDismissed, onSpent }: Props): VNode => {
+  useActions(actions)
+  const { id, cause, approvals } = record
+  const [request] = approvals
+  const signals = useMemo(() => (cause === null ? awaited(events) : []), [cause, events])
 
-/** What a person can do to a run as it stands. */
-export const Controls = ({ client, record, onSpent }: Props): VNode => {
-  const [text, setText] = useState("")
-  const [pending, setPending] = useState<Action>()
-  const [note, setNote] = useState({ text: "", isProblem: false })
-  const isLive = record.cause === null
-  const hasModel = record.model !== null
+  const note = actions.noteOn(id)
+  const isOutdated = note?.approval !== undefined && request !== undefined && note.approval !== request.id
+  useLayoutEffect(() => {
+    if (isOutdated) actions.say(id, undefined)
+  }, [isOutdated, note])
 
-  const act = async (action: Action, body: object): Promise<void> => {
-    // A steer can wait for long, and must not stand in the way of an abort.
-    if (pending === action) return
-    setPending(action)
-    setNote({ text: WORDS[action][0], isProblem: false })
-    try {
-      await client.act(record.id, action, body)
-      setNote({ text: WORDS[action][1], isProblem: false })
-      if ("text" in body) setText("")
-      if (action !== "steer") onSpent()
-    } catch (error) {
-      setNote({ text: messageOf(error), isProblem: true })
-    }
-    setPending(undefined)
+  const act = async (action: Action, body?: Readonly<Record<string, unknown>>): Promise<boolean> => {
+    const pressed = document.activeElement
+    const isTaken = await actions.act(id, action, body)
+    // A person who has gone on to type somewhere keeps the focus there.
+    const isIdle = document.activeElement === pressed || document.activeElement === document.body
+    if (isTaken && isIdle && (action === "signal" || !(pressed instanceof HTMLTextAreaElement))) onSpent()
+    return isTaken
   }
-  const send = (event: Event): void => {
-    event.preventDefault()
-    void act(isLive ? "steer" : "resume", text.trim() === "" ? {} : { text })
-  }
-  const endedHint = record.status === "blocked" ? "Answer its question" : "Add a message, if you like"
 
   return (
     <div class="controls">
-      {record.approvals.map(({ id, tool, input }) => (
-        <fieldset key={id} class="approval">
-          <legend>
-            May it use <code>{tool}</code>?
-          </legend>
-          <pre tabIndex={0}>{argumentsOf(input)}</pre>
-          <button type="button" class="primary" onClick={() => void act("approve", { approval: id })}>
-            Approve
-          </button>
-          <button type="button" onClick={() => void act("deny", { approval: id })}>
-            Deny
-          </button>
-        </fieldset>
-      ))}
-      <form onSubmit={send}>
-        {hasModel && (
-          <input
-            aria-label="Message"
-            placeholder={isLive ? "Tell it something" : endedHint}
-            autocomplete="off"
-            required={isLive}
-            value={text}
-            onInput={(event) => setText(event.currentTarget.value)}
-          />
-        )}
-        {(hasModel || !isLive) && <button type="submit">{isLive ? "Steer" : "Resume"}</button>}
-        {isLive && (
-          <button type="button" class="danger" onClick={() => void act("abort", {})}>
-            Abort
-          </button>
-        )}
-      </form>
-      <p role="status" class={note.isProblem ? "note problem" : "note"}>
-        {note.text}
+      <p role="status" class={`note ${note?.kind ?? ""}`}>
+        {note && !isOutdated && <Message text={note.text} />}
       </p>
+      {actions.drafts.get(id).sending.map((text, index) => (
+        <p key={index} class="sending">
+          <b>Sending…</b> {Characters.prose(text)}
+        </p>
+      ))}
+      {signals.map((wait) => (
+        <Signal
+          key={`signal ${wait.key}`}
+          actions={actions}
+          id={id}
+          wait={wait}
+          now={now}
+          onSend={(value) => act("signal", { key: wait.key, value })}
+        />
+      ))}
+      {request && (
+        <Approval
+          key={`approval ${request.id}`}
+          request={request}
+          behind={approvals.length - 1}
+          isConnected={isConnected}
+          onDecide={(action) => act(action, { approval: request.id })}
+        />
+      )}
+      <Composer key="composer" actions={actions} record={record} isDismissed={isDismissed} act={act} />
     </div>
   )
 }

@@ -1,8 +1,8 @@
 import type { Row } from "../Board.js"
 
-/** Whether a run goes no further without a person. A child's question is for its parent. */
+/** Whether a run goes no further without a person. A parent may answer its child's question, but need not. */
 export const needsPerson = (row: Row): boolean =>
-  row.approvals.length > 0 || (row.status === "blocked" && row.parent === null)
+  row.approvals.length > 0 || row.phase === "signal" || (row.status === "blocked" && !row.isDismissed)
 
 /** The ways to narrow the list. */
 export const VIEWS = {
@@ -27,14 +27,22 @@ export interface Line {
   readonly isOpen: boolean | undefined
 }
 
-/** Whether a run has every word of a search. */
-export const matches = (row: Row, search: string): boolean => {
-  if (search === "") return true
-  const text = [row.id, row.session, row.agent, row.model, row.task, row.activity, row.ending].join(" ").toLowerCase()
-  return search
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => text.includes(word))
+/** Which runs the list shows. */
+export interface Query {
+  readonly view: (row: Row) => boolean
+  readonly search: string
+  /** Only the runs that ended with this kind of cause. */
+  readonly cause?: string | undefined
+}
+
+/** The test of whether a run is in a query's view, and has every word of its search. */
+export const matching = ({ view, search, cause }: Query): ((row: Row) => boolean) => {
+  const words = search.toLowerCase().split(/\s+/).filter(Boolean)
+  const hasWords = ({ id, session, agent, model, label, task, activity, ending, causeKind }: Row): boolean => {
+    const text = [id, session, agent, model, label, task, activity, ending, causeKind].join(" ").toLowerCase()
+    return words.every((word) => text.includes(word))
+  }
+  return (row) => view(row) && (cause === undefined || row.causeKind === cause) && (words.length === 0 || hasWords(row))
 }
 
 const BATCH_GAP_MS = 1000

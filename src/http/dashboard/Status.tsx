@@ -13,15 +13,22 @@ const SHAPES: Record<Row["status"], string> = {
   failed: "M5.75 5.75l4.5 4.5M10.25 5.75l-4.5 4.5"
 }
 
+/** The status whose shape and colour a run has. */
+const lookOf = (row: Row): Row["status"] => {
+  if (row.isSuspended) return "waiting"
+  if (row.isDismissed) return "aborted"
+  return needsPerson(row) ? "blocked" : row.status
+}
+
 /** The class that colours what belongs to a run. */
-export const tone = (row: Row): string => `is-${needsPerson(row) ? "blocked" : row.status}`
+export const tone = (row: Row): string => `is-${lookOf(row)}`
 
 /** A run's status as an icon. */
 export const Status = ({ row }: { readonly row: Row }): VNode => (
-  <span class="status" role="img" aria-label={row.status}>
+  <span class="status" role="img" aria-label={row.isSuspended ? "suspended" : row.status}>
     <svg aria-hidden="true" viewBox="0 0 16 16">
       <circle cx="8" cy="8" r="6.5" />
-      <path d={SHAPES[needsPerson(row) ? "blocked" : row.status]} />
+      <path d={SHAPES[lookOf(row)]} />
     </svg>
   </span>
 )

@@ -1,7 +1,9 @@
 import type { RefObject, VNode } from "preact"
 import { useLayoutEffect, useState } from "preact/hooks"
 import { duration } from "../../present/Duration.js"
+import { prose } from "./Characters.js"
 import type { Client } from "./Client.js"
+import type { Drafts } from "./Drafts.js"
 import type { Line } from "./Forest.js"
 import * as Format from "./Format.js"
 import { useReader } from "./Reader.js"
@@ -11,11 +13,13 @@ import { Legend, Timeline } from "./Timeline.js"
 
 interface Props {
   readonly client: Client
+  readonly drafts: Drafts
   readonly lines: ReadonlyArray<Line>
   readonly now: number
   readonly selected: string | undefined
   readonly element: RefObject<HTMLDivElement | null>
   readonly onSelect: (id: string) => void
+  readonly onOpen: (id: string) => void
   readonly onToggle: (id: string) => void
   readonly onEnter: () => void
 }
@@ -29,17 +33,34 @@ const LINE_PX = 52
 const SPARE_LINES = 4
 const WORRYING_SILENCE_MS = 30_000
 
-const Summary = ({ line: { row }, now }: { readonly line: Line; readonly now: number }): VNode => (
+const Summary = ({
+  line: { row },
+  now,
+  hasDraft
+}: {
+  readonly line: Line
+  readonly now: number
+  readonly hasDraft: boolean
+}): VNode => (
   <div class="summary">
     <div>
-      <b>{row.agent}</b> <span class="handle">{row.handle}</span> {row.task}
+      {row.label !== null && (
+        <>
+          <b class="label" title={prose(row.label)}>
+            {Format.label(row.label)}
+          </b>{" "}
+        </>
+      )}
+      <b class="agent">{prose(row.agent)}</b> <span class="handle">{row.handle}</span>{" "}
+      <span class="task">{prose(row.task)}</span>
     </div>
     <div class="doing">
+      {hasDraft && <span class="worrying">Unsent message</span>}
       <span class="state">{Format.state(row, now)}</span>
       {Format.silence(row) && (
         <span class={(row.silentMs ?? 0) < WORRYING_SILENCE_MS ? "" : "worrying"}>{Format.silence(row)}</span>
       )}
-      {Format.activity(row) && <span>{row.activity}</span>}
+      {Format.activity(row, now) && <span>{Format.activity(row, now)}</span>}
     </div>
   </div>
 )
@@ -52,7 +73,8 @@ const Figure = ({ unit, value }: { readonly unit: string; readonly value: string
 )
 
 /** The runs as a tree. Only the lines in view are drawn, and only their journals are read. */
-export const Tree = ({ client, lines, now, selected, element, onSelect, onToggle, onEnter }: Props): VNode => {
+export const Tree = (props: Props): VNode => {
+  const { client, drafts, lines, now, selected, element, onSelect, onOpen, onToggle, onEnter } = props
   const [top, setTop] = useState(0)
   const first = Math.max(0, Math.floor(top / LINE_PX) - SPARE_LINES)
   const inView = lines.slice(first, Math.ceil((top + innerHeight) / LINE_PX) + SPARE_LINES)
@@ -92,7 +114,10 @@ export const Tree = ({ client, lines, now, selected, element, onSelect, onToggle
       if (current?.isOpen) onToggle(current.row.id)
       else if (current !== undefined && current.level > 1) onSelect(current.row.parent ?? current.row.id)
     },
-    Enter: onEnter
+    Enter: () => {
+      if (selected !== undefined) onOpen(selected)
+      onEnter()
+    }
   }
   const onKeyDown = (event: KeyboardEvent): void => {
     const act = event.altKey || event.ctrlKey || event.metaKey ? undefined : keys[event.key]
@@ -103,6 +128,10 @@ export const Tree = ({ client, lines, now, selected, element, onSelect, onToggle
   const draw = (line: Line, index: number): VNode => {
     const { row, root, level, isOpen } = line
     const spans = spansOf(row.id)
+    const fold = (event: MouseEvent): void => {
+      event.stopPropagation()
+      onToggle(row.id)
+    }
     const to = Math.max(Spans.end(spansOf(root.id), now), Spans.end(spans, now))
     return (
       <div
@@ -116,12 +145,12 @@ export const Tree = ({ client, lines, now, selected, element, onSelect, onToggle
         aria-setsize={line.siblings}
         aria-expanded={isOpen}
         aria-selected={row.id === selected}
-        onClick={() => onSelect(row.id)}
+        onClick={() => onOpen(row.id)}
       >
         <div class="run">
-          <span class="twisty" aria-hidden="true" onClick={() => isOpen !== undefined && onToggle(row.id)} />
+          <span class="twisty" aria-hidden="true" onClick={isOpen === undefined ? undefined : fold} />
           <Status row={row} />
-          <Summary line={line} now={now} />
+          <Summary line={line} now={now} hasDraft={row.id !== selected && drafts.get(row.id).text !== ""} />
         </div>
         <Figure unit="turns" value={row.turns} />
         <Figure unit="tokens" value={Format.count(Format.tokens(row.usage))} />

@@ -8,13 +8,14 @@ import { Slots } from "../../actor/Slots.js"
 import type { StoreError } from "../Store.js"
 import * as Database from "./Database.js"
 import * as File from "./File.js"
+import * as OwnerName from "./OwnerName.js"
 
 /**
  * Who is alive, by the operating system's word. An owner holds an exclusive lock on an empty file of its own, which
  * the system releases the moment that its process dies. A probe asks for a shared lock, so probes never block each other.
  */
 export interface Owners {
-  /** This connection's name as an owner. No other ever has it, so it does not come from a `Random` that may be seeded. */
+  /** This connection's name as an owner. */
   readonly self: string
   /** Takes this connection's lock, unless it has it. It must come before the first claim. */
   readonly enlist: Effect.Effect<void, StoreError>
@@ -29,7 +30,7 @@ const NAME = /^[0-9a-f-]{36}$/
 export const make = (path: string): Effect.Effect<Owners, never, Scope.Scope> =>
   Effect.gen(function* () {
     const folder = `${path}-owners`
-    const self = randomUUID()
+    const self = OwnerName.make()
     const own = Path.join(folder, self)
     // Forked now, so that the lock outlasts whatever the caller opens next.
     const scope = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential)
