@@ -28,8 +28,8 @@ export class Unauthorized extends problem("Unauthorized", 401, "The token is mis
 /** The request is meant for another site, or comes from one. */
 export class Forbidden extends problem("Forbidden", 403, "The Host or the Origin is not this server's.") {}
 
-/** There is no such run or route. */
-export class NotFound extends problem("NotFound", 404, "There is no such run or route.") {}
+/** There is no such run, job or route. */
+export class NotFound extends problem("NotFound", 404, "There is no such run, job or route.") {}
 
 /** The run is in no state to take a message, a signal or a decision. */
 export class NotDelivered extends problem("NotDelivered", 409, "The run cannot take this now.") {}
@@ -37,8 +37,8 @@ export class NotDelivered extends problem("NotDelivered", 409, "The run cannot t
 /** The body is over the limit. */
 export class TooLarge extends problem("TooLarge", 413, "The body is over 1 MiB.") {}
 
-/** The store failed. */
-export class Unavailable extends problem("Unavailable", 503, "The store cannot be read or written.") {}
+/** The store or git failed. */
+export class Unavailable extends problem("Unavailable", 503, "The store or a worktree cannot be read or written.") {}
 
 /** The answer for a run that cannot be reached. */
 export const unreachable = ({ _tag, message }: Unreachable): NotFound | Unavailable =>

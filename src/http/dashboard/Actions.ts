@@ -51,9 +51,10 @@ export class Actions {
     if (note?.kind === "done") setTimeout(() => this.notes.get(id) === note && this.say(id, undefined), DONE_MS)
   }
 
-  /** Withdraws the notes that say that the server cannot be reached. */
-  reconnected(): void {
-    for (const [id, { kind }] of this.notes) if (kind === "no-answer") this.say(id, undefined)
+  /** The server has been heard from, so no note may still say that it cannot be reached. */
+  heard(): void {
+    const text = "Your last action got no answer, so it may not have been carried out."
+    for (const [id, { kind }] of this.notes) if (kind === "no-answer") this.say(id, { text, kind: "problem" })
   }
 
   /** Gives whether the server took it. */

@@ -6,6 +6,7 @@ import { Client, type Link } from "./Client.js"
 import { Detail } from "./Detail.js"
 import * as Forest from "./Forest.js"
 import { Header } from "./Header.js"
+import * as Labels from "./Labels.js"
 import { Progress } from "./Progress.js"
 import { type Scope, useScoped } from "./Scope.js"
 import { ScopePicker } from "./ScopePicker.js"
@@ -78,6 +79,8 @@ export const App = ({ token }: { readonly token: string }): VNode => {
   const scoped = useScoped(client, rows, scope, now)
   const shown = scoped?.rows ?? NO_ROWS
   const lines = useMemo(() => Forest.lines(shown, Forest.matching(query), closed), [shown, query, closed])
+  // A run's item never changes, so only a new run can change these.
+  const shorten = useMemo(() => Labels.shortener(rows.values()), [rows.size])
   const isConnected = link === "live"
   const warning = WARNINGS[link]
 
@@ -95,9 +98,7 @@ export const App = ({ token }: { readonly token: string }): VNode => {
   useEffect(() => {
     document.title = waiting === 0 ? "subagents" : `(${waiting}) subagents`
   }, [waiting])
-  useLayoutEffect(() => {
-    if (isConnected) actions.reconnected()
-  }, [isConnected, actions])
+  useLayoutEffect(() => actions.heard(), [now, actions])
 
   const toggle = (id: string): void =>
     setClosed((before) => new Set(before.has(id) ? [...before].filter((other) => other !== id) : [...before, id]))
@@ -151,6 +152,7 @@ export const App = ({ token }: { readonly token: string }): VNode => {
             client={client}
             drafts={actions.drafts}
             lines={lines}
+            shorten={shorten}
             now={now}
             selected={selected}
             element={tree}
@@ -171,6 +173,7 @@ export const App = ({ token }: { readonly token: string }): VNode => {
             client={client}
             actions={actions}
             row={row}
+            label={shorten(row)}
             now={now}
             isConnected={isConnected}
             element={detail}

@@ -103,6 +103,7 @@ export const Changes = ({ client, id, worktree, events }: Props): VNode => {
           <Message text={problem} />
         </p>
       )}
+      {value === undefined && !problem && <p class="aside">Reading…</p>}
       {value === null && <p>{absent}</p>}
       {value && <Patch changes={value} />}
       {value && <p class="aside">In {worktree.slice(Math.max(0, worktree.lastIndexOf(".subagents")))}</p>}

@@ -6,7 +6,7 @@ import { Approval } from "./Approval.js"
 import * as Characters from "./Characters.js"
 import type { Action } from "./Client.js"
 import { Composer } from "./Composer.js"
-import { awaited, Signal } from "./Signal.js"
+import { draftKey, Signal, waitsOf } from "./Signal.js"
 import { Message } from "./Text.js"
 
 interface Props {
@@ -23,9 +23,12 @@ interface Props {
 /** What a person can do to a run as it stands. It grows upwards, so a note moves no button. */
 export const Controls = ({ actions, record, events, now, isConnected, isDismissed, onSpent }: Props): VNode => {
   useActions(actions)
-  const { id, cause, approvals } = record
+  const { id, approvals } = record
   const [request] = approvals
-  const signals = useMemo(() => (cause === null ? awaited(events) : []), [cause, events])
+  // A value that was being typed when its wait ended stays in view.
+  const signals = useMemo(() => waitsOf(events), [events]).filter(
+    (wait) => wait.isOpen || actions.drafts.get(draftKey(id, wait)).text !== ""
+  )
 
   const note = actions.noteOn(id)
   const isOutdated = note?.approval !== undefined && request !== undefined && note.approval !== request.id

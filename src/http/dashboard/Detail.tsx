@@ -21,6 +21,8 @@ interface Props {
   readonly client: Client
   readonly actions: Actions
   readonly row: Row
+  /** Its item in a few words. */
+  readonly label: string
   readonly now: number
   readonly isConnected: boolean
   readonly element: RefObject<HTMLElement | null>
@@ -59,7 +61,17 @@ const Outcome = ({ record: { outcome, result, files } }: { readonly record: RunR
 )
 
 /** One run in full, with its controls. */
-export const Detail = ({ client, actions, row, now, isConnected, element, onSession, onClose }: Props): VNode => {
+export const Detail = ({
+  client,
+  actions,
+  row,
+  label,
+  now,
+  isConnected,
+  element,
+  onSession,
+  onClose
+}: Props): VNode => {
   const known = useReader<Read>([row], async (id, before) => {
     const { events = [], spans = [] } = before ?? {}
     const [record, more] = await Promise.all([client.record(id), client.events(id, events.length)])
@@ -85,7 +97,7 @@ export const Detail = ({ client, actions, row, now, isConnected, element, onSess
       <div class="head">
         <h2>
           <Status row={row} /> {prose(row.agent)} <span class="handle">{row.handle}</span>
-          {row.label !== null && <span class="label">{Format.label(row.label)}</span>}
+          {row.label !== null && <span class="label">{label}</span>}
         </h2>
         <button type="button" class="close" aria-label="Close" onClick={onClose}>
           ×
@@ -104,6 +116,7 @@ export const Detail = ({ client, actions, row, now, isConnected, element, onSess
             <Message text={known.problem} />
           </p>
         )}
+        {row.label !== null && row.label !== label && <p class="text item">{prose(row.label)}</p>}
         <Facts row={row} denied={entries.filter(({ kind }) => kind === "denied").length} />
         <Timeline spans={spans} now={now} from={row.launchedAt} to={Spans.end(spans, now)} />
         <Legend of={{ spans, now }} />

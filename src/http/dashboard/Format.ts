@@ -29,15 +29,6 @@ export const spending = (rows: ReadonlyArray<Row>): string => {
   return `${total} · ${usd === 0 ? "cost unknown" : `over ${cost(usd)}`}`
 }
 
-const LABEL_END_CHARS = 20
-
-/** An item on one line. Items often start alike, so a long one keeps its end too. */
-export const label = (text: string): string => {
-  const all = Array.from(text.replace(/\s+/g, " "))
-  if (all.length > 2 * LABEL_END_CHARS) all.splice(LABEL_END_CHARS - 6, all.length - 2 * LABEL_END_CHARS, "…")
-  return prose(all.join(""))
-}
-
 const DAY_MS = 24 * 3600 * 1000
 
 /** How long a wait has left. */

@@ -6,7 +6,10 @@ import { GuardedButton } from "./GuardedButton.js"
 import { Exact } from "./Text.js"
 import { TextBox } from "./TextBox.js"
 
-type Wait = EventOf<"WaitStarted">
+/** A wait for a signal. */
+export interface Wait extends Pick<EventOf<"WaitStarted">, "key" | "until"> {
+  readonly isOpen: boolean
+}
 
 interface Props {
   readonly actions: Actions
@@ -17,16 +20,20 @@ interface Props {
   readonly onSend: (value: unknown) => Promise<boolean>
 }
 
-/** The waits for a signal that has yet to come. */
-export const awaited = (events: ReadonlyArray<Event>): ReadonlyArray<Wait> => {
+/** A run's waits for signals, one for each key. */
+export const waitsOf = (events: ReadonlyArray<Event>): ReadonlyArray<Wait> => {
   const waits = new Map<string, Wait>()
+  const close = (key: string): unknown => waits.has(key) && waits.set(key, { key, until: null, isOpen: false })
   for (const event of events) {
-    if (event._tag === "WaitStarted" && event.on === "signal") waits.set(event.key, event)
-    else if (event._tag === "Signalled" || (event._tag === "WaitEnded" && event.on === "signal"))
-      waits.delete(event.key)
+    if (event._tag === "WaitStarted" && event.on === "signal") waits.set(event.key, { ...event, isOpen: true })
+    else if (event._tag === "Signalled" || (event._tag === "WaitEnded" && event.on === "signal")) close(event.key)
+    else if (event._tag === "Ended") [...waits.keys()].forEach(close)
   }
   return [...waits.values()]
 }
+
+/** The key of the draft of a signal's value. */
+export const draftKey = (id: string, { key }: Wait): string => `${id} ${key}`
 
 /** What a typed text would be sent as. One that only starts like JSON is a slip, and has no value. */
 const read = (text: string): { readonly hint: string; readonly value?: unknown } => {
@@ -42,9 +49,10 @@ const read = (text: string): { readonly hint: string; readonly value?: unknown }
 }
 
 /** A signal that a run waits for, with a box to answer it. */
-export const Signal = ({ actions, id, wait: { key, until }, now, onSend }: Props): VNode => {
+export const Signal = ({ actions, id, wait, now, onSend }: Props): VNode => {
+  const { key, until, isOpen } = wait
   const { drafts } = actions
-  const box = `${id} ${key}`
+  const box = draftKey(id, wait)
   const send = async (): Promise<void> => {
     const { text } = drafts.get(box)
     const { hint, value } = read(text)
@@ -54,7 +62,7 @@ export const Signal = ({ actions, id, wait: { key, until }, now, onSend }: Props
   return (
     <div class="request" role="group" aria-label={`Signal ${key}`}>
       <h3>
-        It waits for the signal{" "}
+        It {isOpen ? "waits" : "no longer waits"} for the signal{" "}
         <code>
           <Exact text={key} />
         </code>
@@ -68,7 +76,7 @@ export const Signal = ({ actions, id, wait: { key, until }, now, onSend }: Props
           onText={(text) => drafts.update(box, () => ({ text }))}
           onEnter={() => void send()}
         />
-        <GuardedButton class="primary" isReady onPress={() => void send()}>
+        <GuardedButton class="primary" isReady={isOpen} onPress={() => void send()}>
           Send
         </GuardedButton>
       </div>

@@ -1,6 +1,7 @@
 import type { RefObject, VNode } from "preact"
 import { useLayoutEffect, useState } from "preact/hooks"
 import { duration } from "../../present/Duration.js"
+import type { Row } from "../Board.js"
 import { prose } from "./Characters.js"
 import type { Client } from "./Client.js"
 import type { Drafts } from "./Drafts.js"
@@ -15,6 +16,7 @@ interface Props {
   readonly client: Client
   readonly drafts: Drafts
   readonly lines: ReadonlyArray<Line>
+  readonly shorten: (row: Row) => string
   readonly now: number
   readonly selected: string | undefined
   readonly element: RefObject<HTMLDivElement | null>
@@ -33,21 +35,20 @@ const LINE_PX = 52
 const SPARE_LINES = 4
 const WORRYING_SILENCE_MS = 30_000
 
-const Summary = ({
-  line: { row },
-  now,
-  hasDraft
-}: {
-  readonly line: Line
+interface SummaryProps {
+  readonly row: Row
+  readonly label: string
   readonly now: number
   readonly hasDraft: boolean
-}): VNode => (
+}
+
+const Summary = ({ row, label, now, hasDraft }: SummaryProps): VNode => (
   <div class="summary">
     <div>
       {row.label !== null && (
         <>
           <b class="label" title={prose(row.label)}>
-            {Format.label(row.label)}
+            {label}
           </b>{" "}
         </>
       )}
@@ -74,7 +75,7 @@ const Figure = ({ unit, value }: { readonly unit: string; readonly value: string
 
 /** The runs as a tree. Only the lines in view are drawn, and only their journals are read. */
 export const Tree = (props: Props): VNode => {
-  const { client, drafts, lines, now, selected, element, onSelect, onOpen, onToggle, onEnter } = props
+  const { client, drafts, lines, shorten, now, selected, element, onSelect, onOpen, onToggle, onEnter } = props
   const [top, setTop] = useState(0)
   const first = Math.max(0, Math.floor(top / LINE_PX) - SPARE_LINES)
   const inView = lines.slice(first, Math.ceil((top + innerHeight) / LINE_PX) + SPARE_LINES)
@@ -150,7 +151,12 @@ export const Tree = (props: Props): VNode => {
         <div class="run">
           <span class="twisty" aria-hidden="true" onClick={isOpen === undefined ? undefined : fold} />
           <Status row={row} />
-          <Summary line={line} now={now} hasDraft={row.id !== selected && drafts.get(row.id).text !== ""} />
+          <Summary
+            row={row}
+            label={shorten(row)}
+            now={now}
+            hasDraft={row.id !== selected && drafts.get(row.id).text !== ""}
+          />
         </div>
         <Figure unit="turns" value={row.turns} />
         <Figure unit="tokens" value={Format.count(Format.tokens(row.usage))} />

@@ -1,47 +1,22 @@
-import { existsSync } from "node:fs"
-import * as path from "node:path"
-import { afterAll, beforeAll, describe, expect, it, type TestContext } from "@effect/vitest"
-import { type Browser, chromium, type Locator } from "playwright-core"
+import { describe, expect, it } from "@effect/vitest"
 import { call, cut, hang, say } from "../../../src/testing/Step.js"
 import { catalog, eventually, workspace } from "../../support/command.js"
 import { asker, report, serve, serving } from "../serving.js"
-
-const onPath = (process.env.PATH ?? "")
-  .split(path.delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => path.join(folder, name)))
-const executablePath = process.env.CHROMIUM || onPath.find((file) => existsSync(file))
-const MISSING = "The dashboard's tests need Chromium. Install it, or set CHROMIUM to its path."
-const isSkipped = executablePath === undefined && !process.env.CI
-if (isSkipped) process.stderr.write(`Skipped. ${MISSING}\n`)
-
-const shows = (place: Locator, text: string | RegExp) => place.filter({ hasText: text }).first().waitFor()
-const hasFocus = (place: Locator) => eventually(() => place.evaluate((node) => node === document.activeElement))
+import { approvals } from "./approvals.js"
+import { hasFocus, isSkipped, open, shareBrowser, shows } from "./browser.js"
+import { messages } from "./messages.js"
+import { shareSite } from "./site.js"
+import { work } from "./work.js"
 
 describe.skipIf(isSkipped)("the dashboard", { timeout: 180_000 }, () => {
-  let browser: Browser
-  beforeAll(async () => {
-    if (executablePath === undefined) throw new Error(MISSING)
-    browser = await chromium.launch({ executablePath, args: ["--disable-quic"] })
-  }, 180_000)
-  afterAll(() => browser?.close(), 60_000)
+  shareBrowser()
 
-  const open = async (context: TestContext, url: string) => {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 720 } })
-    context.onTestFinished(() => page.close(), 60_000)
-    page.setDefaultTimeout(60_000)
-    const problems: Array<string> = []
-    page.on("pageerror", (error) => problems.push(error.message))
-    page.on("console", (message) => message.type() === "error" && problems.push(message.text()))
-    page.on("request", (request) => request.url().startsWith(new URL(url).origin) || problems.push(request.url()))
-    await page.goto(url)
-    return {
-      page,
-      problems,
-      line: (text: string) => page.getByRole("treeitem").filter({ hasText: text }),
-      detail: page.getByRole("complementary"),
-      button: (name: string | RegExp) => page.getByRole("button", { name, exact: true })
-    }
-  }
+  describe("on a shared server", () => {
+    shareSite()
+    describe("approvals", approvals)
+    describe("messages", messages)
+    describe("kinds of work", work)
+  })
 
   it("shows another process's tree live, its text as text, and its death, all by keyboard", async (context) => {
     const markup = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -60,7 +35,7 @@ describe.skipIf(isSkipped)("the dashboard", { timeout: 180_000 }, () => {
       }
     })
     const { page, problems, line, detail } = await open(context, api.url)
-    await page.getByText("No runs yet").waitFor()
+    expect(await page.getByText("No runs yet").textContent()).toContain("with subagents run, over")
     expect(page.url()).toBe(`${api.base}/`)
 
     const other = home.start("run", "lead the work")
@@ -134,19 +109,24 @@ describe.skipIf(isSkipped)("the dashboard", { timeout: 180_000 }, () => {
     home.env.SUBAGENTS_TOKEN = "steady"
     const api = await serve(home)
     await api.launch("first job")
-    const { page, line } = await open(context, `${api.base}/#token=wrong`)
-    await shows(page.getByRole("alert"), "The token is missing or wrong")
+    const { page, line, box, note } = await open(context, `${api.base}/#token=wrong`)
+    await shows(page.getByRole("alert"), /The token is missing or wrong.*that subagents serve printed/)
     await page.goto(api.url)
     await line("first job").waitFor()
     await page.reload()
-    await line("first job").waitFor()
+    await line("first job").click()
+    await box.fill("too late")
 
     api.child.kill("SIGKILL")
     await shows(page.getByRole("alert"), "cannot be reached")
+    await box.press("Enter")
+    await shows(note, "cannot be reached. Check that subagents serve is running.")
     await (await serve(home, api.port)).launch("second job")
     await shows(line("first job"), "The process that ran it died.")
     await line("second job").waitFor()
     expect(await page.getByRole("alert").count()).toBe(0)
+    expect(await page.getByText("cannot be reached").count()).toBe(0)
+    expect(await box.inputValue()).toBe("too late")
   })
 
   it("draws and reads only what is in view of 1,000 runs", async (context) => {

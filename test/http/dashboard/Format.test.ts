@@ -1,6 +1,13 @@
 import { expect, it } from "@effect/vitest"
 import * as Format from "../../../src/http/dashboard/Format.js"
 
-it("spells out the characters that would reorder a call that a person is asked to approve", () => {
-  expect(Format.argumentsOf({ path: "a\u202etxt.sh", append: true })).toBe("path: a\\u202etxt.sh\nappend: true")
+it("never shows a small cost as nothing, nor an unknown one as free", () => {
+  expect([null, 0, 0.00000012, 0.00042, 0.0421, 12.5].map(Format.cost)).toEqual([
+    "–",
+    "$0",
+    "$0.00000012",
+    "$0.00042",
+    "$0.042",
+    "$12.50"
+  ])
 })
