@@ -80,7 +80,11 @@ describe.concurrent("the runs of the API", { timeout: 180_000 }, () => {
     expect((await act("abort")).body.cause).toEqual({ _tag: "UserInterrupt" })
     expect((await other.done).code).toBe(1)
     expect(await act("steer", { text: "late" })).toMatchObject({ status: 409 })
-    expect((await act("resume", { text: "finish-now" })).body.round).toBe(2)
+    expect(await act("dismiss")).toMatchObject({ status: 409 })
+    expect(await act("resume", { round: 0 })).toMatchObject({ status: 409 })
+    expect(await api.get(`/api/runs/${id}/changes`)).toMatchObject({ status: 200, body: null })
+    expect(await api.get("/api/job?name=none")).toMatchObject({ status: 404 })
+    expect((await act("resume", { text: "finish-now", round: 1 })).body.round).toBe(2)
     expect((await api.find(({ status }) => status === "completed")).outcome).toContain("finished")
 
     // The run reports to another session, whose ending a look must not take.

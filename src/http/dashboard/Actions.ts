@@ -1,4 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks"
+import type { RunRecord } from "../../index.js"
 import { type Action, type Client, messageOf, NoAnswer } from "./Client.js"
 import { Drafts, unsent } from "./Drafts.js"
 
@@ -6,8 +7,8 @@ import { Drafts, unsent } from "./Drafts.js"
 export interface Note {
   readonly text: string
   readonly kind: "pending" | "done" | "problem" | "no-answer"
-  /** The request for approval that it is about. */
-  readonly approval?: string | undefined
+  /** Whether the run has gone on, so that the note would seem to be about something else. */
+  readonly isOutdated?: (record: RunRecord) => boolean
 }
 
 interface Body {
@@ -60,11 +61,14 @@ export class Actions {
   /** Gives whether the server took it. */
   async act(id: string, action: Action, body: Body = {}): Promise<boolean> {
     const [pending, done, failed] = WORDS[action]
-    const { approval } = body
-    this.say(id, { text: pending, kind: "pending", approval })
+    const asksAgain = ({ approvals: [next] }: RunRecord): boolean =>
+      next !== undefined && body.approval !== undefined && next.id !== body.approval
+    this.say(id, { text: pending, kind: "pending", isOutdated: asksAgain })
     try {
-      await this.client.act(id, action, body)
-      this.say(id, { text: done, kind: "done", approval })
+      const then = await this.client.act(id, action, body)
+      const hasGoneOn = ({ round, cause }: RunRecord): boolean =>
+        round > then.round || (round === then.round && cause !== null && then.cause === null)
+      this.say(id, { text: done, kind: "done", isOutdated: (record) => asksAgain(record) || hasGoneOn(record) })
       return true
     } catch (error) {
       if (error instanceof NoAnswer) this.say(id, { text: error.message, kind: "no-answer" })

@@ -22,7 +22,8 @@ export const Composer = ({ actions, record, isDismissed, act }: Props): VNode =>
   const isQuestion = status === "blocked"
   const stage = `${round} ${isLive ? "live" : status}`
   const isIdle = actions.noteOn(id)?.kind !== "pending"
-  const warn = (text: string): void => actions.say(id, { text, kind: "problem" })
+  const warn = (text: string): void =>
+    actions.say(id, { text, kind: "problem", isOutdated: (later) => later.round > round })
 
   const onText = (text: string): void =>
     drafts.update(id, (before) => (before.text === "" ? { text, stage } : { text }))

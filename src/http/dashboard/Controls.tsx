@@ -31,7 +31,7 @@ export const Controls = ({ actions, record, events, now, isConnected, isDismisse
   )
 
   const note = actions.noteOn(id)
-  const isOutdated = note?.approval !== undefined && request !== undefined && note.approval !== request.id
+  const isOutdated = note?.isOutdated?.(record) === true
   useLayoutEffect(() => {
     if (isOutdated) actions.say(id, undefined)
   }, [isOutdated, note])

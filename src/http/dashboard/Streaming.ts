@@ -29,6 +29,10 @@ const repliedChars = (events: ReadonlyArray<Event>): number =>
     .flatMap((event) => (event._tag === "ModelReplied" ? event.parts : []))
     .reduce((sum, part) => sum + (part._tag === "Text" ? part.text.length : 0), 0)
 
+/** A browser has six connections for all its tabs, and an approval must find one free. So one tab streams at a time. */
+const inTurn = (signal: AbortSignal, follow: () => Promise<void>): Promise<void> =>
+  isSecureContext ? navigator.locks.request("deltas", { signal }, follow) : follow()
+
 const useVisible = (): boolean => {
   const [isVisible, setVisible] = useState(!document.hidden)
   useEffect(() => {
@@ -39,7 +43,7 @@ const useVisible = (): boolean => {
   return isVisible
 }
 
-/** The reply under way, beyond these events. A browser has few connections for all its tabs, so a hidden one waits. */
+/** The reply under way, beyond these events. A hidden tab does not follow it. */
 export const useStreaming = (
   client: Client,
   row: Row,
@@ -52,8 +56,9 @@ export const useStreaming = (
     if (!isWanted) return undefined
     const stop = new AbortController()
     const take = (deltas: ReadonlyArray<Delta>): void => setRound((before) => deltas.reduce(after, before))
-    // If this fails, the journal still brings the text, a little later.
-    const timer = setTimeout(() => client.deltas(row.id, stop.signal, take).catch(() => {}), DWELL_MS)
+    const follow = (): Promise<void> => client.deltas(row.id, stop.signal, take)
+    // Until it is this tab's turn, or if it fails, the journal still brings the text, a little later.
+    const timer = setTimeout(() => inTurn(stop.signal, follow).catch(() => {}), DWELL_MS)
     return () => {
       clearTimeout(timer)
       stop.abort()

@@ -76,6 +76,7 @@ export const messages = () => {
     await box.press("Enter")
     await shows(region("Outcome"), "Painted")
     expect(await box.inputValue()).toBe("")
+    expect(posts).toEqual(["resume"])
   })
 
   it("keeps a child's question in Needs you when its parent has ended, until it is dismissed", async (context) => {

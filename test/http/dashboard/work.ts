@@ -93,8 +93,10 @@ export const work = () => {
       await shows(note, "does not fit the schema")
       expect(await page.getByRole("textbox").inputValue()).toBe('{"city": 1}')
       await answer("address", '{"city": "Leeds"}')
-      await page.getByRole("textbox", { name: "Value of word" }).fill("Hello")
-      await page.keyboard.press("Enter")
+      await page.getByRole("textbox", { name: "Value of word" }).fill("Goodbye")
+      await site.api.post(`/api/runs/${id}/signal`, { key: "word", value: "Hello" })
+      await shows(detail, "It no longer waits for the signal word")
+      expect(await page.getByRole("textbox").inputValue()).toBe("Goodbye")
       await shows(detail, /Sleeping · "Hello Leeds" for another \dh/)
     }
     const life = hosts(Sqlite.layer({ path: site.home.path(".subagents/store.db") }), [order])
