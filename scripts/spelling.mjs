@@ -16,7 +16,8 @@ export const speller = (checker, { readable }) => {
   const field = (symbol) => {
     const comment = readable ? "" : symbol.getDocumentationComment(checker)
     const head = readable ? "" : `${comment && `\n/** ${comment} */\n`}readonly `
-    return `${head}${symbol.name}${symbol.flags & SymbolFlags.Optional ? "?" : ""}: ${spell(checker.getTypeOfSymbol(symbol))}`
+    const name = /^[\w$]+$/.test(symbol.name) ? symbol.name : JSON.stringify(symbol.name)
+    return `${head}${name}${symbol.flags & SymbolFlags.Optional ? "?" : ""}: ${spell(checker.getTypeOfSymbol(symbol))}`
   }
   const spell = (type) => {
     if (type.isUnionType()) return type.getTypes().map(spell).sort().join(" | ").replace("false | true", "boolean")

@@ -56,6 +56,10 @@ export const soFar = (output: string): string => output.trim() && `\nIts output 
 export const timedOut = (tool: string, ms: number, output: string): string =>
   `${tool} timed out after ${Text.duration(ms)}, and was stopped.${soFar(output)}`
 
+/** The output in a result that `timedOut` wrote, or `undefined` for any other. */
+export const outputOfTimedOut = (tool: string, result: string): string | undefined =>
+  result.startsWith(`${tool} timed out after `) ? result.split("\n").slice(2).join("\n") : undefined
+
 export const imagesRefused = (message: string): string =>
   `The images of your tool results, or from before your task, were refused, so do without them: ${message}`
 
@@ -71,3 +75,7 @@ export const resumed = (after: Cause.Cause): string => {
 /** For a run that goes on after its worktree was merged or cleaned up. */
 export const NEW_WORKTREE =
   "Your worktree was removed, and you have a new one. It may lack the changes that you made before: check, and make again those that you need."
+
+/** Whether a steer is one of the two above, as any release has worded them, and not a person's or a parent's. */
+export const isOwnSteer = (text: string): boolean =>
+  /^(You were resumed|No answer came)\. |^Your worktree was removed, /.test(text)

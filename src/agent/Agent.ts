@@ -122,6 +122,10 @@ export interface Options<Input, Result> extends Settings.Options, Optional<Trait
 /** With every member optional. */
 export type Optional<T> = { readonly [Key in keyof T]?: T[Key] | undefined }
 
+/** @internal What starts a worker that is another program: a shell command, or the path of a module. */
+export const programOf = (worker: Worker<unknown>): string | undefined =>
+  "command" in worker ? worker.command : worker._tag === "Script" ? worker.path : undefined
+
 /** The key that has the shell command of such a worker. */
 const keyOf = ({ _tag }: { readonly _tag: "Command" | "Acp" }): string => (_tag === "Acp" ? "acp" : "command")
 

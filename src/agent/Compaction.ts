@@ -24,7 +24,7 @@ const STUB = 400
 const IMAGE_SIZE = 5600
 const NEWEST = [16_000, 4000, 1000]
 /** Shrinking starts at this share of the window and aims for the next, so that the cache is not lost at every turn. */
-const FULL = 0.8
+export const FULL = 0.8
 const ROOMY = 0.5
 
 // The margin leaves room for the mark, so that what has been cut is not cut again.

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Task from "../actor/Task.js"
@@ -10,6 +9,7 @@ import type { Part } from "../run/Message.js"
 import { callsOf, textOf } from "../run/Message.js"
 import { TextBuffer } from "../run/TextBuffer.js"
 import * as Usage from "../run/Usage.js"
+import * as Digest from "../tools/Digest.js"
 import * as Memo from "../tools/Memo.js"
 import { CutOff, forgetTurn, type LoopContext, Stall, type TurnFailure } from "./LoopContext.js"
 import * as Markup from "./Markup.js"
@@ -20,6 +20,8 @@ import * as Window from "./Window.js"
 
 const PULSE_MS = 500
 const PULSES_PER_CHECKPOINT = 4
+/** A longer silence is stored with the reply, so that a replay can hold it against another deadline. */
+const BRIEF_SILENCE_MS = 100
 
 /** How long silence may last in a phase. After a stall in it, the deadline doubles, once. */
 export const deadline = (phase: StreamPhase, settings: Settings, stalled: boolean, hidesCalls: boolean): number => {
@@ -77,7 +79,8 @@ const request = (
   let usage = Usage.none
   const unsaved = new TextBuffer()
   let shown = context.openReply(unsaved)
-  let heardAt = 0
+  let heardAt = clock.unsafeCurrentTimeMillis()
+  let silences: Partial<Record<StreamPhase, number>> | undefined
   let pulses = 0
   let pulsing = false
   let over = false
@@ -110,6 +113,7 @@ const request = (
     const now = clock.unsafeCurrentTimeMillis()
     // Deltas come in bursts, and all of one millisecond give the same deadline.
     if (pulsing && next === phase && now === heardAt) return
+    if (now - heardAt > (silences?.[phase] ?? BRIEF_SILENCE_MS)) (silences ??= {})[phase] = now - heardAt
     phase = next
     heardAt = now
     expect()
@@ -146,6 +150,7 @@ const request = (
       Effect.suspend(() => {
         over = false
         phase = "first-chunk"
+        heardAt = clock.unsafeCurrentTimeMillis()
         expect()
         return Effect.tap(model.call(changed, onProgress), (reply) => {
           usage = reply.usage
@@ -176,7 +181,8 @@ const request = (
       const missed = missedCallAt(exit.value, tools)
       const { woken } = journal.transcript
       const replied = { _tag: "ModelReplied", parts: parts.map(withinDepth), usage, cut, woken } as const
-      journal.record(missed === undefined ? replied : { ...replied, missedCallAt: missed })
+      const timed = silences === undefined ? replied : { ...replied, silences }
+      journal.record(missed === undefined ? timed : { ...timed, missedCallAt: missed })
       forgetTurn(retryState, breaker)
       return Effect.void
     }
@@ -187,9 +193,10 @@ const request = (
   return { task, settle }
 }
 
-const digestOf = Memo.weak((tools: ReadonlyArray<ToolSpec>): string =>
-  createHash("sha256").update(JSON.stringify(tools)).digest("base64url").slice(0, 16)
-)
+const offerOf = Memo.weak((tools: ReadonlyArray<ToolSpec>): { tools: string; names: ReadonlyArray<string> } => ({
+  tools: Digest.ofText(JSON.stringify(tools)),
+  names: tools.map(({ name }) => name)
+}))
 
 /** Takes one turn: a single request, whose reply or failure goes into the journal. */
 export const take = (
@@ -201,9 +208,15 @@ export const take = (
   Window.makeRoom(context, model)
   const roster = context.inbox.roster()
   if (roster !== undefined) journal.record({ _tag: "Told", kind: "roster", ...roster })
-  const digest = digestOf(tools)
+  const offer = offerOf(tools)
   const isFirst = journal.state.modelCalls === 0
-  if (!isFirst && digest !== journal.transcript.tools) journal.record({ _tag: "ToolsChanged", tools: digest })
-  journal.record(isFirst ? { _tag: "ModelCalled", tools: digest } : { _tag: "ModelCalled" })
+  if (!isFirst && offer.tools !== journal.transcript.tools) journal.record({ _tag: "ToolsChanged", ...offer })
+  const { maxOutputTokens } = context.agent.settings
+  journal.record({
+    _tag: "ModelCalled",
+    ...(isFirst && offer),
+    ...(model.defined && { defined: model.defined }),
+    ...(maxOutputTokens !== undefined && { maxOutputTokens })
+  })
   return Effect.flatMap(journal.stored, () => Task.run(() => request(context, model, tools)))
 }

@@ -56,5 +56,6 @@ export const toolset = (name: string, server: Format.Server, listed: ReadonlyArr
     })
   const { env = {}, headers = {}, args = [], url = "" } = server
   const filled = [env, headers, { args: args.join(" "), url }].flatMap((settings) => Object.entries(settings))
-  return { name, open, [Environment.FILLED]: filled }
+  const offers = (tool: string): boolean => McpTools.isOf(name, tool) && isWanted(tool)
+  return { name, open, offers, [Environment.FILLED]: filled }
 }

@@ -17,7 +17,7 @@ import type { Sdk } from "./Sdk.js"
 /** All that it takes to put an SDK's model behind the port. */
 export interface Parts
   extends Sdk,
-    Pick<Model, "name" | "provider" | "account" | "contextWindow" | "truncates" | "check"> {
+    Pick<Model, "name" | "defined" | "provider" | "account" | "contextWindow" | "truncates" | "check"> {
   readonly tariff: Tariff | undefined
   /** Whether `contextWindow` is only the most that the model allows, and its server may have been given less. */
   readonly windowMayBeSmaller?: boolean | undefined
@@ -76,8 +76,8 @@ export const make = (parts: Parts): Model => {
       ).pipe(Effect.ensuring(end), Effect.flatMap(Either.mapLeft(fail)))
     })
 
-  const { provider, account, tariff, truncates, check } = parts
+  const { defined, provider, account, tariff, truncates, check } = parts
   const { announcesCalls } = dialect
   const priced = tariff !== undefined
-  return { name, provider, account, announcesCalls, contextWindow, priced, tariff, truncates, check, call }
+  return { name, defined, provider, account, announcesCalls, contextWindow, priced, tariff, truncates, check, call }
 }

@@ -157,6 +157,9 @@ export const adviceOn = (kind: FailureKind): string | undefined => ADVICE[kind]
 /** The provider's own error inside an SDK's exception, if it holds one. */
 export const bodyOf = (error: unknown): unknown => Json.at(error, "responseBody") ?? Json.at(error, "data", "error")
 
+/** Whether a connection failed for its certificate, which no retry mends. */
+export const isCertificate = (code: string): boolean => /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)
+
 /** What an exception means, whether from a socket or from an SDK. */
 export const ofThrown = (error: unknown, now: number): ModelFailure => {
   const status = Json.countAt(error, "statusCode")
@@ -169,7 +172,7 @@ export const ofThrown = (error: unknown, now: number): ModelFailure => {
   const code = Json.textAt(cause, "code")
   if (code !== "") {
     const message = `The connection failed (${code}): ${Json.textAt(cause, "message")}`
-    return new ModelFailure({ kind: "network", message, passing: !/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code) })
+    return new ModelFailure({ kind: "network", message, passing: !isCertificate(code) })
   }
   if (/LoadAPIKey|LoadSetting/.test(error.name)) return of("auth", error.message)
   if (/Unsupported|InvalidPrompt|InvalidArgument/.test(error.name)) return of("bad-request", error.message)

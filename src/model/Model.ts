@@ -122,6 +122,8 @@ export class ModelFailure extends Data.TaggedError("ModelFailure")<{
 export interface Model {
   /** `provider/id`, or the name under which it was defined. */
   readonly name: string
+  /** @internal For a defined name, the `provider/id` that it stands for and the window that it was given. */
+  readonly defined?: { readonly id: string; readonly contextWindow?: number | undefined } | undefined
   /** Models of one `Models` service with the same value share a rate limit, and so a cool-down. */
   readonly provider: string
   /** @internal A digest of its address and its key, if both are known. It then decides that in place of `provider`. */

@@ -84,6 +84,9 @@ export const layerWith = ({ models = {}, prices = {}, contextWindows = {} }: Opt
         const model = Adapter.make({
           ...sdk,
           name,
+          defined: Object.hasOwn(definitions, name)
+            ? { id: `${provider}/${id}`, contextWindow: definition.contextWindow }
+            : undefined,
           provider: limitOf(identity, endpoint),
           account: Endpoint.accountOf(endpoint),
           tariff: price === undefined ? listing?.tariff : Price.flat(price),

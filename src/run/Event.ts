@@ -43,6 +43,8 @@ export type Todo = typeof Todo.Type
 
 const Step = Schema.Literal("setup", "accept", "apply")
 
+const names = Schema.optional(Schema.Array(Schema.String))
+
 const DurableWait = Schema.Literal("sleep", "signal")
 
 const event = <Tag extends string, Fields extends Schema.Struct.Fields>(
@@ -70,6 +72,8 @@ export const Launched = event("Launched", {
   ceiling: Ceiling,
   maxTurns: Schema.Number,
   placement: Schema.optional(Placement),
+  /** On a top-level run: how many runs its process let work at once, if that had a cap. */
+  parallel: Schema.optional(Schema.Number),
   /** On the first run of a launch that is stored in several transactions: its size, and the id of its last run. */
   launch: Schema.optional(Schema.Struct({ runs: Schema.Number, last: Schema.String }))
 })
@@ -100,6 +104,8 @@ export const Briefed = event("Briefed", {
   /** The real paths of its skills, which it may read wherever they lie. */
   skills: Schema.optional(Schema.Array(Schema.String)),
   inputs: Schema.optional(Inputs),
+  /** The digest of its `command`, `acp` or `script`, as its agent has it. */
+  program: Schema.optional(Schema.String),
   /** The messages that its launch put before the task. */
   history: Schema.optional(Schema.Array(Message)),
   /** Its parent's conversation comes before the task, as it stood after this many of that run's events. */
@@ -136,8 +142,14 @@ export const Event = Schema.Union(
 
   /** The provider is cooling down after a rate limit. With `paused`, the `timeout` stands still until `Working`. */
   event("CoolingDown", { provider: Schema.String, until: Schema.Number, paused: Schema.Boolean }),
-  /** A request is about to be sent. A run's first has the digest of its tools. */
-  event("ModelCalled", { tools: Schema.optional(Schema.String) }),
+  /** A request is about to be sent. A run's first has the digest and the names of its tools. */
+  event("ModelCalled", {
+    tools: Schema.optional(Schema.String),
+    names,
+    /** What the definition of its model says, if it has one. */
+    defined: Schema.optional(Schema.Struct({ id: Schema.String, contextWindow: Schema.optional(Schema.Number) })),
+    maxOutputTokens: Schema.optional(Schema.Number)
+  }),
   /** More of the text that is streaming. */
   event("Streamed", { text: Schema.String }),
   event("ModelReplied", {
@@ -148,7 +160,9 @@ export const Event = Schema.Union(
     /** An ending woke the run for this turn, which is then not counted against the turn cap. */
     woken: Schema.Boolean,
     /** It meant to call a tool, and holds no call. Its trimmed text is prose up to here, and markup from here on. */
-    missedCallAt: Schema.optional(Schema.Number)
+    missedCallAt: Schema.optional(Schema.Number),
+    /** The longest silence in each phase, in milliseconds, unless it was brief. */
+    silences: Schema.optional(Schema.partial(Schema.Record({ key: StreamPhase, value: Schema.Number })))
   }),
   /** A request ended with no usable reply. `usage` is what it had cost by then. */
   event("ModelFailed", { usage: Usage }),
@@ -167,8 +181,8 @@ export const Event = Schema.Union(
     /** What those messages lose altogether. With `history` they go, and a note takes their place. */
     without: Schema.optional(Schema.Literal("reasoning", "images", "tool-images", "history"))
   }),
-  /** The tools on offer differ from those of the last request, and now have this digest. */
-  event("ToolsChanged", { tools: Schema.String }),
+  /** The tools on offer differ from those of the last request, and now have this digest and these names. */
+  event("ToolsChanged", { tools: Schema.String, names }),
   /** The run goes on with another model: its next fallback, or one that a resume named. */
   event("ModelChanged", { from: Schema.String, to: Schema.String, by: Schema.Literal("fallback", "resume") }),
 
@@ -237,7 +251,11 @@ export const Event = Schema.Union(
   event("SignalRefused", { id: Schema.String, key: Schema.String, problem: Schema.String }),
 
   /** The set-up of its worktree, its acceptance test, or the command that takes its work in, is about to run. */
-  event("Checking", { step: Step }),
+  event("Checking", {
+    step: Step,
+    /** The digest of its text. */
+    command: Schema.optional(Schema.String)
+  }),
   event("Checked", {
     step: Step,
     passed: Schema.Boolean,

@@ -125,7 +125,7 @@ const uncountedMs = (state: RunState, now: number): number =>
   state.status === "running" || state.status === "waiting" ? Math.max(0, now - state.countedAt) : 0
 
 /** The time that counts against the run's `timeout`. */
-const workMs = (state: RunState, now: number): number =>
+export const workMs = (state: RunState, now: number): number =>
   state.spent.workMs + (state.status === "running" ? uncountedMs(state, now) : 0)
 
 /** What a live run waits on. */

@@ -17,7 +17,7 @@ import type * as Agent from "../agent/Agent.js"
 import type { Conclusion } from "../agent/Loop.js"
 import type { RetryState, TurnFailure } from "../agent/LoopContext.js"
 import type { Model, Models } from "../model/Model.js"
-import type { Ceiling, Event } from "../run/Event.js"
+import type { Ceiling, Event, EventOf } from "../run/Event.js"
 import type { Call } from "../run/Message.js"
 import type { Ending, RunRecord } from "../run/RunRecord.js"
 import type { Row, Service, StoreError } from "../store/Store.js"
@@ -187,6 +187,11 @@ export interface WorkerKind {
   isStart(event: Event): boolean
   /** Whether a resume would make this started call again. Left out, it has no such calls. */
   repeats?(run: WorkerContext, call: Call, resources: RunResources | undefined): boolean
+  /** What stands in for the commands of `setup`, `accept` and `apply`. Only a replay's kinds have it. */
+  check?(
+    run: WorkerContext,
+    step: EventOf<"Checked">["step"]
+  ): Effect.Effect<Omit<EventOf<"Checked">, "_tag" | "at" | "step">>
   /** Whether it can write files by other means than the file tools. */
   readonly writesFreely: boolean
   /** The agent's key that makes it run a program, which a read-only session refuses. */

@@ -7,6 +7,9 @@ import * as Disk from "./Disk.js"
 // Running a script or git rewrites these, with no change to what the folder provides.
 const SKIPPED: ReadonlySet<string> = new Set([".git", ".subagents", "__pycache__"])
 
+/** A short digest, by which to tell later whether a text has changed. */
+export const ofText = (text: string): string => createHash("sha256").update(text).digest("base64url").slice(0, 16)
+
 const ofFile = async (path: string, signal: AbortSignal): Promise<string> => {
   const hash = createHash("sha256").update("file\0")
   for await (const chunk of Disk.chunks(path, signal)) hash.update(chunk)

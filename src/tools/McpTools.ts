@@ -18,6 +18,7 @@ import * as Tool from "./Tool.js"
 import * as Toolsets from "./Toolsets.js"
 
 const MAX_NAME_CHARS = 64
+const HASH_CHARS = 8
 
 const OUTCOME_UNKNOWN = "Outcome unknown: the call may have had its effect. Check before you repeat it."
 const RESTARTED = "[The server had stopped and was started again, so it may have forgotten earlier calls.]"
@@ -31,9 +32,13 @@ const qualify = (server: string, tool: string, siblings: ReadonlyArray<string>):
     /[^\w-]|__|_$/.test(server) ||
     (safe(tool) !== tool && siblings.some((other) => other !== tool && safe(other) === safe(tool)))
   if (name.length <= MAX_NAME_CHARS && !isAmbiguous) return name
-  const hash = createHash("sha256").update(`${server}\0${tool}`).digest("hex").slice(0, 8)
+  const hash = createHash("sha256").update(`${server}\0${tool}`).digest("hex").slice(0, HASH_CHARS)
   return `${name.slice(0, MAX_NAME_CHARS - hash.length - 1)}_${hash}`
 }
+
+/** Whether a tool's name could be one of this server's. */
+export const isOf = (server: string, name: string): boolean =>
+  name.startsWith(safe(`mcp__${server}__`).slice(0, MAX_NAME_CHARS - HASH_CHARS - 1))
 
 /** The runtime adds `purpose` to the root, so a schema that refers to its own root is pointed at a copy without it. */
 const parametersOf = (inputSchema: JsonSchema): JsonSchema => {

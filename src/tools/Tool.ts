@@ -50,6 +50,8 @@ export interface Opened<out R = never> extends ReadonlyArray<Tool<R>> {
 /** Tools that exist only while something is open, such as a server. The run that opens them owns it. */
 export interface Toolset<out R = never> {
   readonly name: string
+  /** @internal Whether a tool of this name would be among its own, as far as that is known without opening it. */
+  readonly offers?: (name: string) => boolean
   readonly open: (caller: Caller) => Effect.Effect<Opened<R>, ToolError, R | Scope.Scope>
 }
 

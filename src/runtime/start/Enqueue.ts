@@ -3,9 +3,10 @@ import type * as Tracer from "effect/Tracer"
 import type { Assignment, Briefing } from "../../admission/Briefing.js"
 import * as Policy from "../../admission/Policy.js"
 import type { Refused } from "../../admission/Refused.js"
-import type * as Agent from "../../agent/Agent.js"
+import * as Agent from "../../agent/Agent.js"
 import type { Launched } from "../../run/Event.js"
 import type { StoreError } from "../../store/Store.js"
+import * as Digest from "../../tools/Digest.js"
 import { type Fenced, Journal } from "../journal/Journal.js"
 import { PORTION } from "../Records.js"
 import type { Parent } from "../Runtime.js"
@@ -30,6 +31,8 @@ const open = (parent: Parent, launch: Admitted, from: number): ReadonlyArray<Jou
   const { runtime, children, ceiling, worktree, site } = parent
   const { agent, model, depth, delegated, ids, prelude } = launch
   const isInPortions = ids.length > PORTION
+  const parallel = parent.id === null ? runtime.budget.limits.maxParallel : Infinity
+  const program = Agent.programOf(agent.worker)
   return launch.briefings.slice(from, from + PORTION).map((briefing, offset) => {
     const { task, system, attached, images, guarded, skills } = briefing
     const index = from + offset
@@ -50,6 +53,7 @@ const open = (parent: Parent, launch: Admitted, from: number): ReadonlyArray<Jou
       ceiling,
       maxTurns: agent.settings.maxTurns,
       ...(site.mark && { placement: site.mark }),
+      ...(parallel < Infinity && { parallel }),
       ...(isInPortions && index === 0 && { launch: { runs: ids.length, last: ids.at(-1) ?? "" } })
     })
     const plain = { system: system[0] + system[1], prompt: prelude.lead + task + attached }
@@ -63,6 +67,7 @@ const open = (parent: Parent, launch: Admitted, from: number): ReadonlyArray<Jou
       guarded,
       ...(skills && { skills }),
       ...(inputs && { inputs }),
+      ...(program !== undefined && { program: Digest.ofText(program) }),
       ...(runtime.config.pinned && { workspace: runtime.config.workspace })
     })
     if (prelude.isMasked || hidden.system !== plain.system || hidden.prompt !== plain.prompt)

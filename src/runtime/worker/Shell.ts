@@ -6,6 +6,7 @@ import type { Origin } from "../../run/Cause.js"
 import type { EventOf } from "../../run/Event.js"
 import type { RunState } from "../../run/RunState.js"
 import * as Text from "../../run/Text.js"
+import * as Digest from "../../tools/Digest.js"
 import type { Confine } from "../../tools/Invocation.js"
 import * as Process from "../../tools/Process.js"
 import { ToolError } from "../../tools/Tool.js"
@@ -59,27 +60,27 @@ export const step = (
     const fit = (output: string): string => Text.abridge(run.redact(output.trim()), MAX_OUTPUT)
     const env = { ...Environment.fill(run.agent.env), ...environment(journal.state), ...options.env }
     let soFar = ""
-    journal.record({ _tag: "Checking", step })
-    return journal.stored.pipe(
-      Effect.zipRight(confine),
+    const verdict = (exit: Process.Result): Checked => {
+      const passed = exit.code === 0 && !exit.flooded
+      const output = fit(exit.output)
+      if (passed) return { passed, output }
+      const failed = { passed, output: `${output}\n(\`${step}\` ${exitOf(exit)}.)`.trim() }
+      return step !== "apply" && CANNOT_RUN.includes(exit.code) ? { ...failed, cannotRun: true } : failed
+    }
+    const command = confine.pipe(
       Effect.flatMap((under) => Process.run({ ...options, env, under, onOutput: (text) => (soFar += text) })),
       Effect.scoped,
+      Effect.map(verdict)
+    )
+    journal.record({ _tag: "Checking", step, command: Digest.ofText(options.command) })
+    return Effect.zipRight(journal.stored, run.kind.check?.(run, step) ?? command).pipe(
       Effect.timeoutFail({
         duration: toolTimeoutMs,
         onTimeout: () => ({
           message: `\`${step}\` timed out after ${Text.duration(toolTimeoutMs)}.${Advice.soFar(fit(soFar))}`
         })
       }),
-      Effect.match({
-        onFailure: ({ message }) => ({ passed: false, output: message }),
-        onSuccess: (exit): Checked => {
-          const passed = exit.code === 0 && !exit.flooded
-          const output = fit(exit.output)
-          if (passed) return { passed, output }
-          const failed = { passed, output: `${output}\n(\`${step}\` ${exitOf(exit)}.)`.trim() }
-          return step !== "apply" && CANNOT_RUN.includes(exit.code) ? { ...failed, cannotRun: true } : failed
-        }
-      }),
+      Effect.catchAll(({ message }) => Effect.succeed<Checked>({ passed: false, output: message })),
       Effect.tap((checked) => journal.record({ _tag: "Checked", step, ...checked }))
     )
   })
