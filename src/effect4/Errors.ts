@@ -10,6 +10,7 @@ type ErrorClass = new (fields: never) => Error
 
 const CORE = {
   CatalogError: Core.CatalogError,
+  FixtureError: Kit.Fixture.FixtureError,
   Halted: Kit.Halted,
   ModelFailure: Core.ModelFailure,
   ModelUnavailable: Core.ModelUnavailable,

@@ -4,7 +4,7 @@ import * as FastCheck from "effect/FastCheck"
 import * as LogLevel3 from "effect/LogLevel"
 import * as Runtime3 from "effect/Runtime"
 import * as Kit from "../testing/index.js"
-import { array, type Crossing, effect, fn, type Members, same, scoped, struct } from "./Crossing.js"
+import { action, array, type Crossing, effect, fn, type Members, same, scoped, struct } from "./Crossing.js"
 import { Models } from "./Definitions.js"
 import { Arbitrary, Cause, Effect, Logger, Schema } from "./Effect4.js"
 import * as Errors from "./Errors.js"
@@ -40,6 +40,12 @@ const arbitrary = (options: Kit.Scenario.Options = {}): Arbitrary.Arbitrary<Kit.
 
 /** The names of `effect-subagents/testing`. */
 export const KIT: Members<typeof Kit> = {
+  Fixture: struct<typeof Kit.Fixture>({
+    FixtureError: () => Errors.CLASSES.FixtureError,
+    read: action,
+    record: action,
+    write: action
+  }),
   Halted: () => Errors.CLASSES.Halted,
   ModelServer: struct<typeof Kit.ModelServer>({ serve: fn([], scoped()) }),
   Scenario: struct<typeof Kit.Scenario>({ arbitrary: () => arbitrary }),
@@ -49,5 +55,6 @@ export const KIT: Members<typeof Kit> = {
   }),
   Step: struct<typeof Kit.Step>({ pause: fn([duration], same) }),
   Virtual: struct<typeof Kit.Virtual>({ run: fn([effect()], effect()), freeze: fn([duration], effect()) }),
+  replay: fn([same, Options], effect(History)),
   simulate: fn([scoped(), Options], simulation)
 }

@@ -48,8 +48,10 @@ export const {
 }: Record<keyof typeof Core, unknown> = cross(Core, ROOT)
 
 export const {
+  Fixture,
   Halted,
   ModelServer,
+  replay,
   Scenario,
   ScriptedModel,
   Step,

@@ -9,6 +9,7 @@ import * as Price from "../model/Price.js"
 import * as Usage from "../run/Usage.js"
 import { Conversation } from "./internal/Conversation.js"
 import { play } from "./internal/Playback.js"
+import type { Recorded } from "./internal/Recorded.js"
 import { tokensOf } from "./internal/Speaker.js"
 import type * as Step from "./Step.js"
 
@@ -39,6 +40,8 @@ export interface Options {
   readonly price?: Price.Price | undefined
   /** In tokens. Default: unknown. */
   readonly contextWindow?: number | undefined
+  /** @internal */
+  readonly recorded?: Recorded | undefined
 }
 
 /** Models of any name that play a script, in this process and on Effect's `Clock`. */
@@ -55,7 +58,8 @@ const ANNOUNCE_CALLS: ReadonlyArray<string> = ["anthropic", "openai"]
 const NO_SETTINGS: Model.Settings = {}
 
 /** A scripted model. Like a real API, it refuses a transcript in which a call has no adjacent result. */
-export const make = (script: Script, { price, contextWindow }: Options = {}): ScriptedModel => {
+export const make = (script: Script, options: Options = {}): ScriptedModel => {
+  const { price, contextWindow, recorded } = options
   const requests: Array<Request> = []
   const conversations = new Map<string, Conversation>()
   const tariff = price && Price.flat(price)
@@ -111,6 +115,8 @@ export const make = (script: Script, { price, contextWindow }: Options = {}): Sc
       )
       return yield* reply.pipe(
         Effect.flatMap((steps) => {
+          const stored = recorded?.play(steps, asked, onProgress)
+          if (stored !== undefined) return stored
           const { input, cached, output } = tokensOf(steps)
           const tokens = { input, cacheRead: cached, cacheWrite: 0, output }
           const costUsd = tariff?.(tokens, request.at) ?? null
@@ -136,9 +142,11 @@ export const make = (script: Script, { price, contextWindow }: Options = {}): Sc
     keys: [],
     resolve: (name) => {
       const [, provider = name, id = name] = /^([^/]+)\/(.+)$/.exec(name) ?? []
-      const announcesCalls = ANNOUNCE_CALLS.includes(provider)
-      const priced = price !== undefined
-      return Effect.succeed({ name, provider, announcesCalls, contextWindow, priced, call: call(provider, id) })
+      const traits = recorded?.traits(name) ?? {
+        announcesCalls: ANNOUNCE_CALLS.includes(provider),
+        priced: price !== undefined
+      }
+      return Effect.succeed({ name, provider, contextWindow, ...traits, call: call(provider, id) })
     }
   })
   return { layer: Layer.succeed(Model.Models, models), models, requests }

@@ -1,8 +1,10 @@
 import * as Cause from "effect/Cause"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as FiberRef from "effect/FiberRef"
 import * as HashSet from "effect/HashSet"
+import type * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as Runtime from "effect/Runtime"
 import * as RuntimeFlags from "effect/RuntimeFlags"
@@ -32,9 +34,12 @@ import * as Watched from "./internal/Watched.js"
 import * as WatchedTenants from "./internal/WatchedTenants.js"
 import { Witness } from "./internal/Witness.js"
 import { START, World } from "./internal/World.js"
+import type { Options as FixtureOptions } from "./replay/Options.js"
+import * as Setup from "./replay/Setup.js"
+import * as Verdicts from "./replay/Verdicts.js"
 import * as Scenario from "./Scenario.js"
 import type * as ScriptedModel from "./ScriptedModel.js"
-import type { History, Invariant, Trace, Violation } from "./Trace.js"
+import type { History, Invariant, ReplayTrace, Trace, Violation } from "./Trace.js"
 import { Halted } from "./Virtual.js"
 
 /** What `Subagents.layer` and the scripted model take, and what is to go wrong. */
@@ -56,6 +61,11 @@ export interface Options<
   /** After this many turns of a fiber, the program counts as endless. Default 500,000. */
   readonly maxSteps?: number | undefined
 }
+
+/** What a simulation takes whose model and tools are a fixture. */
+export interface ReplayOptions<A = unknown, E = unknown>
+  extends FixtureOptions,
+    Pick<Options<[], A, E>, "scenario" | "invariants" | "promises" | "maxSteps"> {}
 
 /** The services that the program and the agents need, without those that the simulation provides. */
 export type Requirements<
@@ -82,25 +92,16 @@ const loggerFor = (witness: Witness): Logger.Logger<unknown, unknown> =>
     witness.log([logLevel.label, message, Cause.isEmpty(cause) ? [] : String(Cause.squash(cause))].flat().join(" "))
   )
 
-/**
- * Runs a program on the real runtime, with a memory store, a scripted model, virtual time and the scenario's faults.
- * After a crash, a new host recovers the runs and the program starts again. It ends when no run is live.
- */
-export const simulate = <
-  A,
-  E,
-  R,
-  const Agents extends ReadonlyArray<Agent.Any>,
-  M extends Middleware.Middleware<unknown> = Middleware.Middleware,
-  L extends Tenants.Lookup = Tenants.None
->(
+const run = <A, E, R>(
   program: Effect.Effect<A, E, R>,
-  options: Options<Agents, NoInfer<A>, NoInfer<E>, M, L>
-): Effect.Effect<Trace<A, E>, never, Requirements<Agents, R, M, L>> =>
+  options: Options<ReadonlyArray<Agent.Any>, A, E, Middleware.Middleware<unknown>, Tenants.Lookup>,
+  witness: Witness,
+  replay?: Setup.Setup
+): Effect.Effect<Trace<A, E>> =>
   Effect.gen(function* () {
-    const { scenario: { seed, faults } = Scenario.calm, invariants = [], maxSteps = Halting.MAX_STEPS } = options
-    const world = new World(seed)
-    const witness = new Witness(world)
+    const { scenario: { faults } = Scenario.calm, invariants = [] } = options
+    const { maxSteps = Halting.MAX_STEPS + (replay?.steps ?? 0) } = options
+    const { world } = witness
     const inModel = faults.filter((fault) => "request" in fault)
     const inTool = faults.filter((fault) => "call" in fault)
     const inStore = faults.filter((fault) => "write" in fault)
@@ -112,8 +113,9 @@ export const simulate = <
     const sessions = options.sessions && WatchedTenants.make(options.sessions, watch, witness)
     const deliveryFails = FaultyStore.deliveries(inDelivery, witness)
     const database = yield* Memory.database
-    const runtime = (yield* Effect.runtime<Requirements<Agents, R, M, L>>()).pipe(
-      Runtime.provideService(Models, models),
+    const runtime = (yield* Effect.runtime()).pipe(
+      Runtime.updateContext((own) => Context.merge(own, replay?.services ?? Context.empty())),
+      Runtime.provideService(Models, replay?.guard(models) ?? models),
       Runtime.provideService(ToolRunner, FaultyTools.make(inTool, witness)),
       Runtime.provideService(StepObserver, (run, { key, idempotent }) => {
         witness.steps.push({ ...witness.begin(run, key), idempotent })
@@ -125,15 +127,15 @@ export const simulate = <
       Runtime.disableRuntimeFlag(RuntimeFlags.RuntimeMetrics),
       Runtime.setFiberRef(FiberRef.currentLoggers, HashSet.make(loggerFor(witness)))
     )
-    const hosts = new Hosts<A, E, Requirements<Agents, R, M, L>>(
+    const hosts = new Hosts<A, E, never>(
       {
         runtime,
         database,
         spoil: FaultyStore.make(inStore, deliveryFails, witness),
-        watch: (service) => Watched.make(service, deliveryFails, witness),
-        layer: Subagents.layer({ ...options, sessions }),
-        // The compiler cannot see that `R` is what was excluded from it together with the rest.
-        program: program as Effect.Effect<A, E, Requirements<Agents, R, M, L> | Subagents | Scope.Scope>
+        watch: (service) => Watched.make(replay?.service(service) ?? service, deliveryFails, witness),
+        // The signatures of `simulate` demand the services that these two need.
+        layer: Subagents.layer({ ...options, sessions }) as Layer.Layer<Subagents>,
+        program: program as Effect.Effect<A, E, Subagents | Scope.Scope>
       },
       witness
     )
@@ -172,6 +174,47 @@ export const simulate = <
       durationMs: world.now - START
     }
     if (halt?._tag !== "RealAsync") violations.push(...Guarantees.check({ ...evidence, isOver: halt === undefined }))
+    if (replay !== undefined) violations.push(...Verdicts.violations(replay.players))
     if (halt === undefined) violations.push(...invariants.flatMap((invariant) => breaches(invariant, history)))
     return Timeline.trace(history, violations, witness.marks)
   })
+
+const either = <A, E, R>(
+  program: Effect.Effect<A, E, R>,
+  options: ReplayOptions<A, E> | Options<ReadonlyArray<Agent.Any>, A, E, Middleware.Middleware<unknown>, Tenants.Lookup>
+): Effect.Effect<Trace<A, E> | ReplayTrace<A, E>> =>
+  Effect.gen(function* () {
+    const witness = new Witness(new World((options.scenario ?? Scenario.calm).seed))
+    if (!("fixture" in options)) return yield* run(program, options, witness)
+    const replay = yield* Setup.make(options, witness)
+    const { scenario, invariants, promises, maxSteps } = options
+    const trace = yield* run(program, { ...replay.options, scenario, invariants, promises, maxSteps }, witness, replay)
+    return Object.assign(trace, { replayed: Verdicts.replayed(replay.players) })
+  })
+
+/**
+ * Runs a program on the real runtime, with a memory store, a scripted model, virtual time and the scenario's faults.
+ * After a crash, a new host recovers the runs and the program starts again. It ends when no run is live.
+ */
+export const simulate: {
+  /**
+   * With a fixture as its model and its tools. No tool, middleware, command or function of the agents is run. A run
+   * whose next request would differ from the stored one ends there, and the trace says so.
+   */
+  <A, E, R>(
+    program: Effect.Effect<A, E, R>,
+    options: ReplayOptions<NoInfer<A>, NoInfer<E>>
+  ): Effect.Effect<ReplayTrace<A, E>, never, Requirements<[], R>>
+  <
+    A,
+    E,
+    R,
+    const Agents extends ReadonlyArray<Agent.Any>,
+    M extends Middleware.Middleware<unknown> = Middleware.Middleware,
+    L extends Tenants.Lookup = Tenants.None
+  >(
+    program: Effect.Effect<A, E, R>,
+    options: Options<Agents, NoInfer<A>, NoInfer<E>, M, L>
+  ): Effect.Effect<Trace<A, E>, never, Requirements<Agents, R, M, L>>
+  // The options say which kind of trace it gives.
+} = either as typeof simulate

@@ -1,4 +1,5 @@
 import type * as Exit from "effect/Exit"
+import type { Cause } from "../run/Cause.js"
 import type { Event } from "../run/Event.js"
 import type { Ending, RunRecord } from "../run/RunRecord.js"
 import type { Fault } from "./Fault.js"
@@ -57,4 +58,27 @@ export interface Timed {
 /** A history, judged. */
 export interface Trace<A = unknown, E = unknown> extends History<A, E>, Timed {
   readonly violations: ReadonlyArray<Violation & Timed>
+}
+
+/** What became of a stored run when it was played again. */
+export interface Replayed {
+  /** The stored run's. */
+  readonly id: string
+  readonly agent: string
+  /** How it ended, or `null` if it was live. */
+  readonly was: Cause | null
+  /** How it would end, or `null` if that cannot be told. */
+  readonly now: Cause | null
+  /** The first turn, from 1, whose request would differ from the stored one or is not stored. */
+  readonly divergesAt: number | null
+  /** Whether it would never exist: its launch would be refused, or its parent would end first. */
+  readonly unlaunched: boolean
+  /** Why `now` is `null`, if it is. */
+  readonly reason: string | null
+}
+
+/** The trace of a simulation that played a fixture. */
+export interface ReplayTrace<A = unknown, E = unknown> extends Trace<A, E> {
+  /** One for each of the fixture's runs, in its order. */
+  readonly replayed: ReadonlyArray<Replayed>
 }

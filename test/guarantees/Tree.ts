@@ -251,14 +251,21 @@ const invariantsFor = ({ host }, heard, seen) => [
   }
 ]
 
+const unseen = () => ({ leaked: [], computing: [], effects: 0, given: [], signals: [] })
+
+/** The agents and the limits of a tree. */
+export const catalog = (tree, seen = unseen()) => ({
+  agents: [...modelAgents, ...functionAgents(tree, seen)],
+  limits: tree.limits
+})
+
 /** Simulates a tree under a scenario. */
 export const run = (tree, scenario) =>
   Effect.suspend(() => {
     const heard = new Set()
-    const seen = { leaked: [], computing: [], effects: 0, given: [], signals: [] }
+    const seen = unseen()
     return simulate(programFor(tree, heard, seen), {
-      agents: [...modelAgents, ...functionAgents(tree, seen)],
-      limits: tree.limits,
+      ...catalog(tree, seen),
       price: tree.priced ? { input: 1, output: 5 } : undefined,
       model: scriptFor(tree),
       invariants: invariantsFor(tree, heard, seen),

@@ -107,7 +107,8 @@ export const gather = (
       const [state, agent] = [states[index], [...agents, ...options.agents].find(({ name }) => name === run.agent)]
       if (state === undefined || agent === undefined) continue
       const limits = Limits.make(Limits.make(Limits.SESSION, options.limits), own.limits)
-      const priced = options.price !== undefined || Option.isSome(Context.getOption(services, Models))
+      const isPriced = options.recorded?.traits(state.model ?? "").priced ?? options.price !== undefined
+      const priced = isPriced || Option.isSome(Context.getOption(services, Models))
       subjects.set(id, { name: nameOf(run, runs), state, agent, limits, priced, events, rounds: roundsOf(id, events) })
     }
     const positions = new Map(witness.journal.map(({ event }, position) => [event, position]))

@@ -1,3 +1,4 @@
+import * as Arr from "effect/Array"
 import type { Event } from "../../run/Event.js"
 import { callsOf } from "../../run/Message.js"
 import * as Usage from "../../run/Usage.js"
@@ -42,9 +43,11 @@ function* countsAddUp({ name, state, events, rounds }: Subject): Iterable<string
 
 /** Every model call and every token is in the journal, and every count follows from it. */
 export const honestBooks: Check = function* ({ subjects, witness }) {
+  const byRun = Arr.groupBy(witness.modelCalls, ({ run }) => run)
   for (const subject of subjects.values()) {
-    const calls = witness.modelCalls.filter(({ run }) => run === subject.state.id)
-    yield* callsAreBooked(subject, calls)
+    const calls = byRun[subject.state.id] ?? []
+    const isCopied = witness.copied.has(subject.state.id) && subject.agent.worker._tag === "Acp"
+    if (!isCopied) yield* callsAreBooked(subject, calls)
     yield* countsAddUp(subject)
   }
 }

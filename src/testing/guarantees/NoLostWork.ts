@@ -76,7 +76,7 @@ function* storeFailuresAreContained({ subjects, witness }: Evidence): Iterable<s
   const isBrief = isOneProcess && failed <= BRIEF_OUTAGE && outages.every(({ write }) => write > 0)
   for (const { name, state, events } of subjects.values()) {
     for (const { cause } of only(events, "Ended")) {
-      if (cause._tag !== "Crashed") continue
+      if (cause._tag !== "Crashed" || witness.copied.has(state.id)) continue
       if (cause.by === "store" && isBrief) yield `${name} was ended by a brief outage of the store.`
       if (cause.message.includes("unstorable event") && !witness.unstorable.has(state.id) && state.model !== null) {
         yield `${name} was ended by what another run could not store.`
@@ -104,7 +104,8 @@ export const noLostWork: Check = function* (evidence) {
     ) {
       yield `${name} ended because its caller was interrupted, and launching its key again did not carry it on.`
     }
-    const isOwedRecovery = state.parent === null && state.model !== null && state.hostLosses <= 3
+    const isOwedRecovery =
+      !witness.copied.has(state.id) && state.parent === null && state.model !== null && state.hostLosses <= 3
     if (isOver && isOwedRecovery && state.cause?._tag === "HostLost" && !witness.saw("FailedWrite")) {
       yield `${name} lost its host, and was not recovered.`
     }

@@ -6,7 +6,7 @@ export const trueCauses: Check = function* ({ subjects, witness, position }) {
   for (const { name, events } of subjects.values()) {
     const crashes = only(events, "ToolFinished").filter(({ text }) => text.includes("Injected defect"))
     const isLogged = witness.logs.some((line) => line.startsWith("ERROR") && line.includes("Injected defect"))
-    if (crashes.length > 0 && !isLogged && !witness.saw("Crash", "Restart", "Abort"))
+    if (crashes.length > 0 && witness.saw("ToolDefect") && !isLogged && !witness.saw("Crash", "Restart", "Abort"))
       yield `A tool of ${name} had a defect, which was not logged.`
   }
   for (const { name, state, rounds } of subjects.values()) {

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { REPORT_OUTCOME } from "../../agent/Handoff.js"
 import type { Model, Models } from "../../model/Model.js"
+import { type Part, textOf } from "../../run/Message.js"
 import * as Usage from "../../run/Usage.js"
 import type { InModel } from "../Fault.js"
 import * as ScriptedModel from "../ScriptedModel.js"
@@ -11,6 +12,10 @@ type Steps = ReadonlyArray<Step.Step>
 
 const DETOUR = "Trying the broken tool."
 const COVER_NOTE = "See above."
+
+/** Whether a reply is one that a fault has put in before the one that was due. */
+export const isDetour = (reply: ReadonlyArray<Part>, due: ReadonlyArray<Part>): boolean =>
+  reply.length === 0 ? due.length > 0 : textOf(reply) === DETOUR && textOf(due) !== DETOUR
 
 const STALLS = {
   "first-chunk": Step.keepAlive,

@@ -40,6 +40,7 @@ export const make = (
     for (const event of events) {
       own.push(event)
       witness.journal.push({ run, event, write })
+      witness.onStored?.(run, event)
     }
     for (const { id } of deliver) witness.posted.add(id)
   }

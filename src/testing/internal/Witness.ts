@@ -73,6 +73,10 @@ export class Witness {
   readonly struck: Set<Fault> = new Observed((fault) => this.mark(fault))
   /** What happened without the fault of that name, such as by an act of the program. */
   readonly acts: Set<Fault["_tag"]> = new Set()
+  /** The runs whose spending or whose ending was copied from a fixture, where no model or host could be watched. */
+  readonly copied: Set<string> = new Set()
+  /** Hears of each event once it is stored. */
+  onStored: ((run: string, event: Event) => void) | undefined
   readonly logs: Array<string> = []
   readonly marks: Array<Mark> = []
 
