@@ -11,7 +11,7 @@ const PRINTS = {
   languages: /13 runs are in the background\.\n(\w\w completed .*, \{name\} .*\n){13}$/,
   "map-reduce": /\{"delivery":2,"quality":1,"price":1\}\n1 unread/,
   "property-test":
-    /50 scenarios pass.*refunded twice":\n\{ seed: 0, faults: \[\n {2}\{ _tag: "(Crash|Restart)".*\}\n\] \}\n.* fault +(Crash|Restart)/s,
+    /as it was recorded.*refunded twice":\n\{ seed: 0, faults: \[\n {2}\{ _tag: "(Crash|Restart)".*\}\n\] \}\n.* fault +(Crash|Restart).*50 scenarios pass/s,
   "supervised-actor":
     /a via 1\n.*"connection" failed.*close 1\n.*open 2\n.*a via 2\n.*close 2\n.*gave up on the connection/s
 }
