@@ -213,7 +213,8 @@ const ACCEPTANCE = [
   "tools",
   "scale",
   "jobs",
-  "promise"
+  "promise",
+  "replay"
 ]
 
 const passesAcceptance = (project) => {

@@ -192,6 +192,17 @@ export const make = (choose: (load: Load) => void): Argv.Root => {
     () => import("./commands/Audit.js")
   )
   add(
+    command(
+      "replay",
+      "Plays a stored run or session again under today's catalog, to see what would change.",
+      "It calls no model, runs no tool or command, and stores nothing."
+    )
+      .argument("<id>", `${ANY_ID} Or the path of a fixture.`)
+      .option("--scenarios <N>", "Also play it under N generated sets of faults, and exit 1 on a violation.", count)
+      .option("--save <FILE>", "Write it as a fixture, for the test kit or a later replay."),
+    () => import("./commands/Replay.js")
+  )
+  add(
     command("init", "Writes a starter catalog, and prints the settings for four coding agents."),
     () => import("./commands/Init.js")
   )

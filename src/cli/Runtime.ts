@@ -23,6 +23,11 @@ import * as Workspace from "./Workspace.js"
 
 type Place = Pick<Shared, "store">
 
+interface Opening {
+  readonly create: boolean
+  readonly migrate?: boolean | undefined
+}
+
 const placeOf = (shared: Place): string => shared.store ?? (process.env["SUBAGENTS_STORE"] || Defaults.STORE)
 
 /** The store's path, or its URL without the password: what messages call it. */
@@ -47,7 +52,7 @@ export const storePath = (shared: Place): Effect.Effect<string, BadInput> =>
 /** The store, for a command that works only on PostgreSQL. */
 export const postgres = (
   shared: Place,
-  { create }: { readonly create: boolean }
+  { create, migrate }: Opening
 ): Layer.Layer<Store | Commons, BadInput | StoreError> =>
   Layer.unwrapEffect(
     Effect.gen(function* () {
@@ -58,21 +63,21 @@ export const postgres = (
         })
       }
       const Postgres = yield* Effect.promise(() => import("../postgres.js"))
-      return Postgres.layer({ url: placeOf(shared), create })
+      return Postgres.layer({ url: placeOf(shared), create, migrate })
     })
   )
 
 /** The store. Without `create`, one that does not exist reads as empty. A relative path starts from `folder`. */
 export const store = (
   shared: Place,
-  { create, folder = "" }: { readonly create: boolean; readonly folder?: string }
+  { create, migrate, folder = "" }: Opening & { readonly folder?: string }
 ): Layer.Layer<Store, BadInput | StoreError> =>
   Layer.unwrapEffect(
     Effect.gen(function* () {
       const name = yield* storePath(shared)
-      if (StorePlace.parse(name)._tag === "Postgres") return postgres(shared, { create })
+      if (StorePlace.parse(name)._tag === "Postgres") return postgres(shared, { create, migrate })
       const Sqlite = yield* Effect.promise(() => import("../sqlite.js"))
-      return Sqlite.layer({ path: path.resolve(folder, name), create })
+      return Sqlite.layer({ path: path.resolve(folder, name), create, migrate })
     })
   )
 

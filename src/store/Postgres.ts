@@ -26,6 +26,8 @@ export interface Options {
   readonly url: Redacted.Redacted | string
   /** With `false`, a store that does not exist is not created: it reads as empty, and refuses appends. */
   readonly create?: boolean | undefined
+  /** @internal With `false` the store is only to be read, and one in an older format is left in it. */
+  readonly migrate?: boolean | undefined
   /** How long this connection may go unheard before it counts as gone. Default: 10 seconds. */
   readonly lease?: Duration.DurationInput | undefined
   /** How long an operation waits for a database that has gone away. Default: 5 minutes. */
@@ -102,7 +104,8 @@ const absent = Effect.fnUntraced(function* (db: Database.Database): Effect.fn.Re
 export const make = (options: Options): Effect.Effect<Connection, StoreError, Scope.Scope> =>
   Effect.gen(function* () {
     const db = yield* Database.make(yield* settle(options))
-    return yield* (yield* Format.open(db, options.create !== false)) ? present(db) : absent(db)
+    const exists = yield* Format.open(db, options.create !== false, Format.MIGRATIONS, options.migrate)
+    return yield* exists ? present(db) : absent(db)
   })
 
 /** The store in a PostgreSQL database, with what a cluster needs of it. */

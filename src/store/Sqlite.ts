@@ -16,12 +16,15 @@ import * as Owners from "./sqlite/Owners.js"
 import * as Reads from "./sqlite/Reads.js"
 import * as Rescue from "./sqlite/Rescue.js"
 import * as Retention from "./sqlite/Retention.js"
+import * as Unmigrated from "./sqlite/Unmigrated.js"
 
 /** Where the store is, and whether to create it. */
 export interface Options {
   readonly path: string
   /** With `false`, a store that does not exist is not created: it reads as empty, and refuses appends. */
   readonly create?: boolean | undefined
+  /** @internal With `false` the store is only to be read, and one in an older format is left in it. */
+  readonly migrate?: boolean | undefined
 }
 
 const POLL_INTERVAL = "50 millis"
@@ -135,10 +138,10 @@ export const make = (options: Options): Effect.Effect<Service, StoreError, Scope
   Effect.gen(function* () {
     const given = Path.resolve(options.path)
     if (options.create === false && (yield* File.isBlank(given))) return yield* absent(given)
-    const path = yield* File.prepare(given)
+    const path = yield* File.prepare(given, options.migrate)
     // First to open and last to close, so that this connection never writes while it looks dead.
     const owners = yield* Owners.make(path)
-    const db = yield* Format.open(path)
+    const db = yield* options.migrate === false ? Unmigrated.open(path) : Format.open(path)
     return service(db, owners, yield* Rescue.watch(db))
   })
 

@@ -16,7 +16,7 @@ export const tokens = (usage: Usage.Usage): string => {
 }
 
 /** A small cost is not shown as nothing. */
-const dollars = (usd: number): string =>
+export const dollars = (usd: number): string =>
   `$${usd > 0 && usd < 0.0001 ? usd.toFixed(Math.min(20, 1 - Math.floor(Math.log10(usd)))) : usd.toFixed(usd < 1 ? 4 : 2)}`
 
 /** Tokens and money. An unknown price is not shown as free. */

@@ -28,12 +28,16 @@ const migration = (steps: ReadonlyArray<string>): string => `DO $migration$ DECL
   ${steps.map((step, n) => `IF stored <= ${n} THEN ${step} UPDATE format SET version = ${n + 1}; END IF;`).join("\n")}
 END $migration$`
 
-/** Brings the store up to date. Gives `false` if there is none, and `create` is not set. */
+/**
+ * Brings the store up to date. Gives `false` if there is none, and `create` is not set. Without `migrate` it is left as
+ * it is: the runs of every older format can be read, and nothing can be written.
+ */
 export const open: (
   db: Database,
   create: boolean,
-  steps?: ReadonlyArray<string>
-) => Effect.Effect<boolean, StoreError> = Effect.fnUntraced(function* (db, create, steps = MIGRATIONS) {
+  steps?: ReadonlyArray<string>,
+  migrate?: boolean
+) => Effect.Effect<boolean, StoreError> = Effect.fnUntraced(function* (db, create, steps = MIGRATIONS, migrate = true) {
   const refuse = (why: string): StoreError => new StoreError({ message: `Cannot use the store at ${db.name}: ${why}` })
   const version = Effect.flatMap(
     db.persist("open", db.query<{ version: number }>("SELECT version FROM subagents.format")),
@@ -59,7 +63,7 @@ export const open: (
     if (!create) return false
   } else if (!(tables.includes("format") && tables.includes("runs"))) {
     return yield* refuse(`its schema "subagents" holds another program's tables. Choose another database.`)
-  } else if ((yield* version) === steps.length) return true
+  } else if ((yield* version) === steps.length || !migrate) return true
   yield* db.persist("open", db.query(migration(steps)))
   return yield* Effect.as(version, true)
 })

@@ -38,7 +38,7 @@ const ignoreInGit = (folder: string): void => {
 }
 
 /** Creates the store's file and its folders if they are missing, and gives its path with no symlink in it. */
-export const prepare = (path: string): Effect.Effect<string, StoreError> =>
+export const prepare = (path: string, isForWriting = true): Effect.Effect<string, StoreError> =>
   Effect.gen(function* () {
     const stats = yield* attempt(path, () => {
       // Never open a file that exists: closing it would drop every lock that this process holds on it.
@@ -53,7 +53,7 @@ export const prepare = (path: string): Effect.Effect<string, StoreError> =>
       return yield* refusal(path, "it is not a SQLite database")
     }
     return yield* attempt(path, () => {
-      ignoreInGit(Path.dirname(path))
+      if (isForWriting) ignoreInGit(Path.dirname(path))
       return fs.realpathSync(path)
     })
   })

@@ -69,7 +69,7 @@ const tooNew = (path: string, version: number, known: number): StoreError =>
   })
 
 /** The store's version, or 0 for an empty database. It refuses anything else. */
-const versionOf = (db: Database.Database, known: number): Database.Work<number> =>
+export const versionOf = (db: Database.Database, known: number): Database.Work<number> =>
   Effect.gen(function* () {
     const [found] = yield* db.execute<{ application: number; version: number; objects: number }>(
       `SELECT application_id AS application, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS objects
