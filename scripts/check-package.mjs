@@ -8,6 +8,7 @@ import { tmpdir } from "node:os"
 import path from "node:path"
 import { createInterface } from "node:readline"
 import { fileURLToPath, pathToFileURL } from "node:url"
+import { links } from "./links.mjs"
 
 const checkout = fileURLToPath(new URL("..", import.meta.url))
 const scratch = fs.mkdtempSync(path.join(tmpdir(), "effect-subagents-"))
@@ -263,6 +264,7 @@ const TRIALS = {
   tarball: () =>
     besideEach("tarball", tarball, (project) => {
       const own = path.join("node_modules", manifest.name)
+      assert.deepEqual(links(path.join(project, own)).dead, [])
       assert.match(read(project, own, "dist/bin/LICENSES.txt"), /^commander .*\(MIT\)$/m)
       assert.match(read(project, own, "dist/bundled/LICENSES.txt"), /^effect 3.*\(MIT\)$/m)
       run(project, ["node", path.join(checkout, "scripts/lazy-imports.mjs"), own])

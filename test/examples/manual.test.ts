@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import { transform } from "esbuild"
 import * as Toml from "smol-toml"
 import { afterAll, beforeAll, expect, it } from "vitest"
+import { links } from "../../scripts/links.mjs"
 import * as Program from "../../src/cli/Program.js"
 import { Catalog } from "../../src/index.js"
 import { tsc } from "./programs.js"
@@ -94,6 +95,12 @@ it("the TypeScript of each page compiles, as one module", async () => {
   fs.writeFileSync(`${folder}/tsconfig.json`, JSON.stringify(project))
   expect(await tsc(folder)).toBe("")
 }, 120_000)
+
+it("every link leads somewhere, and the README leads to every page", () => {
+  const { all, dead } = links(".")
+  expect(dead).toEqual([])
+  expect(docs.filter((page) => !all.includes(`README.md: docs/${page}`))).toEqual([])
+})
 
 it("the sample of docs/durable.md prints what the page says", async () => {
   const [sample, output] = blocks.filter(({ page }) => page === "docs/durable.md")
