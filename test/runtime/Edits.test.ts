@@ -109,6 +109,21 @@ describe("a resume", () => {
     })
   )
 
+  it.live("of a session is refused for each run while the catalog differs from the one that was read", () => {
+    const root = folder({ "subagents.yml": "a" })
+    return life(root, {}, function* () {
+      const session = yield* Subagents.session("s")
+      yield* session.forEach("work", ["a", "b"])
+      writeFileSync(`${root}/subagents.yml`, "b")
+      const { refused } = yield* session.resume("Yes.")
+      expect(refused.map(({ message }) => message)).toEqual(
+        Array(2).fill(expect.stringContaining("subagents.yml has changed"))
+      )
+      writeFileSync(`${root}/subagents.yml`, "a")
+      expect((yield* session.resume("Yes.")).runs).toHaveLength(2)
+    })
+  })
+
   it.live("after an edit keeps the prompt and the model, and says so", () =>
     Effect.gen(function* () {
       const root = folder({ "subagents.yml": "a" })

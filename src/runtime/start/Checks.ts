@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs"
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import { isPrompted } from "../../admission/Briefing.js"
 import * as Policy from "../../admission/Policy.js"
@@ -110,26 +111,38 @@ export const worker = (
   return Policy.refusal(agent, "bad-input", problem, "env")
 }
 
+/** What has changed in the catalog of a `pinned` runtime since it was read, if anything. */
+export const catalogChange = ({ config }: Runtime): Effect.Effect<Option.Option<string>> =>
+  Effect.findFirst(config.pinned ?? [], ([path, digest]) =>
+    Effect.map(Digest.of(config.workspace, path), (now) => now !== digest)
+  ).pipe(
+    Effect.map(
+      Option.map(
+        ([path, digest]) =>
+          `${path} ${digest === undefined ? "is new since this process started" : "has changed since this process read it"}`
+      )
+    )
+  )
+
 /** Refuses new work from a `pinned` runtime whose catalog is no longer the one that it has read. */
-export const unchanged = ({ runtime: { config } }: Parent, agent: Agent.Any): Effect.Effect<void, Refused> =>
-  Effect.forEach(
-    config.pinned ?? [],
-    ([path, digest]) =>
-      Effect.flatMap(Digest.of(config.workspace, path), (now) =>
-        now === digest
-          ? Effect.void
-          : Policy.refusal(
-              agent,
-              "bad-input",
-              `${path} ${digest === undefined ? "is new since this process started" : "has changed since this process read it"}. Restart the process, to use the catalog as it is now`
-            )
-      ),
-    { discard: true }
+export const unchanged = (
+  { runtime }: Parent,
+  agent: Agent.Any,
+  change: Effect.Effect<Option.Option<string>> = catalogChange(runtime)
+): Effect.Effect<void, Refused> =>
+  Effect.flatMap(
+    change,
+    Option.match({
+      onNone: () => Effect.void,
+      onSome: (what) =>
+        Policy.refusal(agent, "bad-input", `${what}. Restart the process, to use the catalog as it is now`)
+    })
   )
 
 /** Whether a `pinned` runtime is in another folder than the one that a run has worked from, which still exists. */
 export const isElsewhere = ({ config }: Runtime, workspace: string): boolean =>
   config.pinned !== undefined &&
+  workspace !== config.workspace &&
   Either.getOrElse(
     Either.try(() => realpathSync(workspace) !== realpathSync(config.workspace)),
     () => false

@@ -21,6 +21,7 @@ import { type Candidate, type Claim, claim, equip } from "./Claim.js"
 import { againstTakeover, refusal, unstarted } from "./RestorePolicy.js"
 import type { Terms } from "./Resume.js"
 import * as Resume from "./Resume.js"
+import * as Survey from "./Survey.js"
 
 // The one way back into a stored run: read its journal, find its agent, ask the policy, claim it, and start it with its
 // children. A resume begins a new round. A takeover goes on within the round, so the parent sees no ending.
@@ -36,23 +37,26 @@ const startRun = (parent: Parent, start: Start, terms: Terms): Run => {
   return run
 }
 
-const prepareResume: (candidate: Candidate, terms: Terms) => Effect.Effect<Claim<void>, Refused | StoreError> =
-  Effect.fnUntraced(function* (candidate, terms) {
-    const { parent } = candidate
-    const { runtime, children, site } = parent
-    const { state } = candidate.row
-    const { agent, lineup, past, asked, record } = yield* Resume.plan(candidate, terms)
-    const hasChildren = (yield* runtime.store.rows({ parents: [state.id], limit: 1 })).length > 0
-    const caller = yield* Telemetry.caller
-    return claim(candidate, past, record, (journal) => {
-      if (state.cause !== null && Cause.isCutOff(state.cause)) children.take([endingId(state)])
-      if (terms.fresh) children.session.budget.charge({ tokens: -state.spent.tokens, costUsd: -state.spent.costUsd })
-      const start = { agent, lineup, journal, caller }
-      if (!site.isLocal) follow(parent, journal.state)
-      else if (hasChildren) startRun(parent, start, { ...terms, model: asked })
-      else Run.unsafeStart(parent, start).begin()
-    })
+const prepareResume: (
+  candidate: Candidate,
+  terms: Terms,
+  survey: Survey.Survey
+) => Effect.Effect<Claim<void>, Refused | StoreError> = Effect.fnUntraced(function* (candidate, terms, survey) {
+  const { parent } = candidate
+  const { children, site } = parent
+  const { state } = candidate.row
+  const { agent, lineup, past, asked, record } = yield* Resume.plan(candidate, terms, survey)
+  const hasChildren = (yield* survey.parents).has(state.id)
+  const caller = yield* Telemetry.caller
+  return claim(candidate, past, record, (journal) => {
+    if (state.cause !== null && Cause.isCutOff(state.cause)) children.take([endingId(state)])
+    if (terms.fresh) children.session.budget.charge({ tokens: -state.spent.tokens, costUsd: -state.spent.costUsd })
+    const start = { agent, lineup, journal, caller }
+    if (!site.isLocal) follow(parent, journal.state)
+    else if (hasChildren) startRun(parent, start, { ...terms, model: asked })
+    else Run.unsafeStart(parent, start).begin()
   })
+})
 
 /** A signal to an ended run fences a claim as another resume would. It leaves the run ended, so the claim is made again. */
 const despiteSignals = (
@@ -68,8 +72,9 @@ const despiteSignals = (
 
 /** Starts a new round of one ended run. */
 export const resume = (candidate: Candidate, terms: Terms): Effect.Effect<void, Refused | StoreError> =>
-  Effect.flatMap(prepareResume(candidate, terms), (ready) =>
-    despiteSignals(Effect.uninterruptible(Effect.suspend(ready)), candidate, terms)
+  Survey.make(candidate.parent.runtime, [candidate.row]).pipe(
+    Effect.flatMap((survey) => prepareResume(candidate, terms, survey)),
+    Effect.flatMap((ready) => despiteSignals(Effect.uninterruptible(Effect.suspend(ready)), candidate, terms))
   )
 
 type Resumed = ReadonlyArray<Candidate & { readonly failure: Refused | StoreError | undefined }>
@@ -84,9 +89,12 @@ export const resumeAll = (candidates: ReadonlyArray<Candidate>, terms: Terms): E
     Arr.flatten
   )
 
-const resumePortion = (candidates: ReadonlyArray<Candidate>, terms: Terms): Effect.Effect<Resumed> => {
-  const prepared = Effect.forEach(candidates, (candidate) =>
-    Effect.map(Effect.either(prepareResume(candidate, terms)), (ready) => ({ candidate, ready }))
+const resumePortion = (candidates: Arr.NonEmptyReadonlyArray<Candidate>, terms: Terms): Effect.Effect<Resumed> => {
+  const rows = candidates.map(({ row }) => row)
+  const prepared = Effect.flatMap(Survey.make(candidates[0].parent.runtime, rows), (survey) =>
+    Effect.forEach(candidates, (candidate) =>
+      Effect.map(Effect.either(prepareResume(candidate, terms, survey)), (ready) => ({ candidate, ready }))
+    )
   )
   return Effect.flatMap(prepared, (all) =>
     Effect.suspend(() =>

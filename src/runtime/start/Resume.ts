@@ -9,6 +9,7 @@ import { type Candidate, type Equipped, equip, type Past } from "./Claim.js"
 import * as Lineup from "./Lineup.js"
 import * as Outdated from "./Outdated.js"
 import { againstRecovery, refusal } from "./RestorePolicy.js"
+import type { Survey } from "./Survey.js"
 
 /** How a run is resumed. */
 export interface Terms {
@@ -38,8 +39,8 @@ export interface Plan extends Pick<Equipped, "agent" | "lineup"> {
 }
 
 /** Makes every check of a resume, and stores nothing. */
-export const plan: (candidate: Candidate, terms: Terms) => Effect.Effect<Plan, Refused | StoreError> =
-  Effect.fnUntraced(function* (candidate, terms) {
+export const plan: (candidate: Candidate, terms: Terms, survey: Survey) => Effect.Effect<Plan, Refused | StoreError> =
+  Effect.fnUntraced(function* (candidate, terms, survey) {
     const { parent } = candidate
     const { runtime, site } = parent
     const { state } = candidate.row
@@ -59,7 +60,7 @@ export const plan: (candidate: Candidate, terms: Terms) => Effect.Effect<Plan, R
     if (site.isLocal && home !== undefined && Checks.isElsewhere(runtime, home)) {
       return yield* refusal(state, `it works in ${home}, and this is ${runtime.config.workspace}. Resume it from there`)
     }
-    if (parent.id === null) yield* Checks.unchanged(parent, agent)
+    if (parent.id === null) yield* Checks.unchanged(parent, agent, survey.catalogChange)
     yield* site.admit
     const outdated = yield* Outdated.of(parent, agent, state, asked === undefined ? model : null, events)
     for (const warning of outdated) yield* runtime.warnOnce(warning)
