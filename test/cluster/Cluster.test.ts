@@ -42,7 +42,7 @@ const cluster = (name: string, { script, ...shared }, body) =>
 
 const TASKS = Array.from({ length: 24 }, (_, index) => `task ${index}`)
 
-describe.skipIf(!Postgres.available).concurrent("a cluster", () => {
+describe.skipIf(!Postgres.available).concurrent("a cluster", { timeout: 180_000 }, () => {
   beforeAll(async () => {
     database = await Postgres.server()
   })

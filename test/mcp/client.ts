@@ -2,7 +2,7 @@ import { expect } from "@effect/vitest"
 import { Client } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
 import type { TestContext } from "vitest"
-import { BIN, type workspace } from "../support/command.js"
+import { COMMAND, type workspace } from "../support/command.js"
 
 type Workspace = Awaited<ReturnType<typeof workspace>>
 
@@ -10,7 +10,7 @@ type Workspace = Awaited<ReturnType<typeof workspace>>
 export const connect = async (context: TestContext, { dir, env }: Workspace, ...args: ReadonlyArray<string>) => {
   const transport = new StdioClientTransport({
     command: process.execPath,
-    args: [BIN, "mcp", ...args],
+    args: [...COMMAND, "mcp", ...args],
     cwd: dir,
     env: env as Record<string, string>
   })

@@ -12,6 +12,19 @@ import * as ModelServer from "../../src/testing/ModelServer.js"
 /** The built command. */
 export const BIN = path.resolve(process.env.SUBAGENTS_BIN ?? "dist/bin/subagents.js")
 
+// Nearly half of a short command's CPU time goes to compiling, so it gets cached bytecode and little optimising.
+const QUICK_START = [
+  "--experimental-vm-modules",
+  "--disable-warning=ExperimentalWarning",
+  `--require=${path.resolve("test/support/compile-cache.cjs")}`,
+  "--interrupt-budget=1000000",
+  "--liftoff-only",
+  "--min-semi-space-size=16"
+]
+
+/** Node's arguments for starting the built command quickly. V8's flags differ in later versions. */
+export const COMMAND = process.versions.node.startsWith("20.") ? [...QUICK_START, BIN] : [BIN]
+
 /** A catalog with a coordinator on the model "lead" and one mission, "work", on the model "hand". */
 export const catalog = (work: object = {}, rest: object = {}) => ({
   defaults: { retry_delay: "10ms" },
@@ -86,7 +99,7 @@ export const workspace = async (
     return running
   }
   /** Starts the command, with its standard input open. */
-  const start = (...args: ReadonlyArray<string>) => launch(process.execPath, BIN, ...args)
+  const start = (...args: ReadonlyArray<string>) => launch(process.execPath, ...COMMAND, ...args)
   /** Runs the command to its end. */
   const run = (...args: ReadonlyArray<string>) => {
     const { child, done } = start(...args)
