@@ -1,6 +1,7 @@
 import * as Duration from "effect/Duration"
 import * as Predicate from "effect/Predicate"
 import * as Model from "../model/Model.js"
+import * as Misuse from "../tools/Misuse.js"
 
 /** The caps, deadlines and retry rules of one run. A cap or a deadline of `Infinity` is off. */
 export interface Settings {
@@ -70,7 +71,7 @@ export const atLeast = (least: number, name: string, value: number): number => {
 }
 
 const deadline = (name: string, input: Duration.DurationInput): number =>
-  atLeast(1, `${name}, in milliseconds,`, Duration.toMillis(input))
+  atLeast(1, `${name}, in milliseconds,`, Misuse.millis(name, input))
 
 const ofModel = ({ effort, temperature, providerOptions }: Options): Model.Settings | undefined => {
   if (effort !== undefined && !Model.EFFORTS.includes(effort)) {
@@ -104,7 +105,7 @@ export const make = (options: Options): Settings => ({
     "approvalTimeout",
     options.approvalTimeout ?? Duration.min("5 minutes", options.toolTimeout ?? Duration.infinity)
   ),
-  retryDelayMs: Duration.toMillis(options.retryDelay ?? "1 second"),
+  retryDelayMs: Misuse.millis("retryDelay", options.retryDelay ?? "1 second"),
   maxOutputTokens: options.maxOutputTokens,
   model: ofModel(options)
 })

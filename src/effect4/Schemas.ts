@@ -3,6 +3,7 @@ import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
 import * as Schema3 from "effect/Schema"
 import * as SchemaAST3 from "effect/SchemaAST"
+import * as SchemaRoot from "../tools/SchemaRoot.js"
 import * as Shape from "../tools/Shape.js"
 import { type Crossing, fn, struct, twinned } from "./Crossing.js"
 import { Result, Schema, SchemaAST, SchemaIssue } from "./Effect4.js"
@@ -55,12 +56,8 @@ const jsonSchemaOf = ({ ast }: Schema.Top): object => {
     return { type: "object", properties: {} }
   }
   const { schema, definitions } = Schema.toJsonSchemaDocument(Schema.make(withFiniteNumbers(ast)))
-  // Providers want an object at the top, and a class is written as a reference.
-  const { $ref, ...beside } = schema
-  const root = Predicate.isString($ref) ? { ...definitions[$ref.replace("#/$defs/", "")], ...beside } : schema
-  const text = JSON.stringify([root, definitions])
-  const $defs = Record.filter(definitions, (_, name) => text.includes(`"#/$defs/${name}"`))
-  return JSON.parse(JSON.stringify(Record.isEmptyRecord($defs) ? root : { ...root, $defs }, withoutNoise))
+  const document = Record.isEmptyRecord(definitions) ? schema : { ...schema, $defs: definitions }
+  return JSON.parse(JSON.stringify(SchemaRoot.inlined(document), withoutNoise))
 }
 
 const NOT_FINITE = /"Infinity" \| "-Infinity" \| "NaN"/

@@ -7,7 +7,7 @@ import type { Awaitable } from "./Calls.js"
 import { isSchema, type Schema, withJsonSchema } from "./Schema.js"
 import { type Tool, type ToolContext, tool } from "./Tool.js"
 
-/** A tool of the `ai` SDK, version 5 or later. Its `messages` are empty, and its `context` is undefined. */
+/** A tool of the `ai` SDK, version 6 or later. Its `messages` are empty, and its `context` is undefined. */
 export interface AiTool {
   readonly inputSchema: unknown
   readonly execute?: ((input: never, options: never) => unknown) | undefined
@@ -45,7 +45,12 @@ interface Members {
 }
 
 const schemaOf = (given: Members["inputSchema"], refuse: (why: string) => TypeError): Schema => {
-  if (isSchema(given)) return given
+  if (isSchema(given)) {
+    if ("jsonSchema" in given["~standard"]) return given
+    throw refuse(
+      "its `inputSchema` cannot write its JSON Schema. If that is of zod 3, wrap it in the SDK's `zodSchema`"
+    )
+  }
   const { jsonSchema, validate } = typeof given === "function" ? given() : given
   if (!Predicate.isRecord(jsonSchema) || Predicate.isPromiseLike(jsonSchema)) {
     throw refuse("its `inputSchema` is no schema, or has only a promise of its JSON Schema")

@@ -5,6 +5,8 @@ import * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import * as Pull from "../seam/Pull.js"
 import * as Task from "../seam/Task.js"
+import { StoreError } from "../store/Store.js"
+import * as Misuse from "../tools/Misuse.js"
 
 /** What any call that waits can take. */
 export interface Abortable {
@@ -34,25 +36,38 @@ const aborted = (why: string): DOMException => new DOMException(why, "AbortError
 
 const ignore = (): void => {}
 
+/** A signal that is passed over would leave its call running, so the usual slips are refused. */
+const signalOf = (options: Abortable | undefined): AbortSignal | undefined => {
+  if (options instanceof AbortSignal || (options?.signal === undefined && "abortSignal" in Object(options))) {
+    throw new TypeError("A call takes its AbortSignal as { signal }.")
+  }
+  const signal = options?.signal ?? undefined
+  if (signal === undefined || typeof signal.throwIfAborted === "function") return signal
+  throw Misuse.wrongType("`signal`", signal, "an AbortSignal, as in controller.signal")
+}
+
 /** The calls that async code makes into the core. They have one owner, and end before it does. */
 export class Calls {
   /** The way to end each thing that is under way or open. */
   private readonly open = new Set<() => Promise<unknown>>()
+  /** Why calls end, from the moment that the owner begins to close. */
   private reason: DOMException | undefined
+  private isClosed = false
   private closed: Promise<unknown> | undefined
 
   constructor(private readonly runtime: Runtime.Runtime<never>) {}
 
   /** Runs an effect. Its failure or its defect is the rejection. */
-  run<A>(effect: Effect.Effect<A, unknown>, { signal }: Abortable = {}): Promise<A> {
+  run<A>(effect: Effect.Effect<A, unknown>, options?: Abortable): Promise<A> {
     let cancel = ignore
     const stop = (): Promise<unknown> => {
       cancel()
       return settled.catch(ignore)
     }
     const settled = new Promise<A>((resolve, reject) => {
+      const signal = signalOf(options)
       signal?.throwIfAborted()
-      if (this.reason !== undefined) throw this.reason
+      if (this.isClosed) throw this.reason
       // Node warns of more than ten listeners, and a fan-out may share one signal.
       const own = signal && AbortSignal.any([signal])
       const onAbort = (): void => cancel()
@@ -63,15 +78,25 @@ export class Calls {
         this.open.delete(stop)
         own?.removeEventListener("abort", onAbort)
         if (outcome._tag === "Success") resolve(outcome.value)
-        else if (outcome._tag === "Failure") reject(outcome.error)
+        else if (outcome._tag === "Failure") reject(this.rejectionOf(outcome.error))
         else if (outcome._tag === "Defect") reject(outcome.defect)
         else reject(signal?.aborted ? signal.reason : (this.reason ?? aborted("The run is being stopped.")))
       })
       if (signal?.aborted) cancel()
     })
     // Once its owner has gone nobody may be listening, and that must not end the process.
-    if (this.reason !== undefined) settled.catch(ignore)
+    if (this.isClosed) settled.catch(ignore)
     return settled
+  }
+
+  /** The same, for what must not take effect and then reject. A signal only keeps it from starting. */
+  runWhole<A>(effect: Effect.Effect<A, unknown>, options?: Abortable): Promise<A> {
+    return this.run(
+      Effect.zipRight(
+        Effect.sync(() => signalOf(options)?.throwIfAborted()),
+        effect
+      )
+    )
   }
 
   /** Opens something, until it is closed or its owner ends. */
@@ -109,7 +134,19 @@ export class Calls {
   /** Ends all that is under way or open, and waits. Later calls reject with an `AbortError` that says `why`. */
   close(why: string): Promise<unknown> {
     this.reason ??= aborted(why)
+    this.isClosed = true
     return (this.closed ??= Promise.allSettled([...this.open].map((end) => end())))
+  }
+
+  /** The same, once `stop` has closed the runtime. Calls go on until then, so that whoever waits for a run gets its ending. */
+  closeAfter(stop: () => Promise<void>, why: string): Promise<void> {
+    this.reason ??= aborted(why)
+    return stop().finally(() => this.close(why))
+  }
+
+  /** A store that closes under a call has not failed. */
+  private rejectionOf(error: unknown): unknown {
+    return error instanceof StoreError ? (this.reason ?? error) : error
   }
 
   private async *read<A>(stream: Stream.Stream<A, unknown>, signal: AbortSignal): AsyncGenerator<A, void> {

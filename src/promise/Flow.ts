@@ -1,20 +1,29 @@
-import * as Duration from "effect/Duration"
+import type * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { Delegate } from "../runtime/start/Launcher.js"
 import * as Misuse from "../tools/Misuse.js"
 import * as Shape from "../tools/Shape.js"
 import { Durable, type Service } from "../workers/Durable.js"
+import { SIGNAL_KEYS, STEP_KEYS } from "../workers/FlowOptions.js"
 import { type Abortable, type Awaitable, type Calls, type Context, enter } from "./Calls.js"
 import * as Launcher from "./Launcher.js"
-import { type InputOf, isSchema, type OutputOf, type Schema, shapeOf } from "./Schema.js"
+import { type InputOf, isSchema, type OutputOf, type Returned, type Schema, shapeOf } from "./Schema.js"
 
-/** A value as it comes back from the journal, where a `Date` is a string. */
+/** A value as it comes back from the journal, where a `Date` is a string and a `Map` an array. */
 export type Stored<A> = A extends { toJSON(): infer Json }
   ? Json
-  : A extends object
-    ? { [Key in keyof A]: Stored<A[Key]> }
-    : A
+  : A extends ReadonlyMap<infer Key, infer Value>
+    ? Array<[Stored<Key>, Stored<Value>]>
+    : A extends ReadonlySet<infer Item>
+      ? Array<Stored<Item>>
+      : A extends Uint8Array
+        ? Array<number>
+        : A extends bigint
+          ? string
+          : A extends object
+            ? { -readonly [Key in keyof A]: Stored<A[Key]> }
+            : A
 
 /** What any step takes. */
 export interface StepOptions extends Abortable {
@@ -35,9 +44,9 @@ export interface Flow extends Launcher.Launcher {
   /** Aborts when the run is being stopped. */
   readonly abortSignal: AbortSignal
   /** Does some work once for the run. When the function is run again, the step gives what was stored. */
-  step<S extends Schema>(
+  step<S extends Schema, const A extends Returned<S> = InputOf<S>>(
     key: string,
-    work: (context: Context) => Awaitable<InputOf<S>>,
+    work: (context: Context) => Awaitable<A>,
     options: StepOptions & { readonly result: S }
   ): Promise<OutputOf<S>>
   step<A>(
@@ -56,11 +65,13 @@ const step = (
   durable: Service,
   key: string,
   work: (context: Context) => unknown,
-  { result, error, idempotent = false }: StepOptions & { readonly result?: Schema | undefined }
+  options: StepOptions & { readonly result?: Schema | undefined }
 ): Effect.Effect<unknown, unknown> => {
   const where = (what: string): string => `${what} of the step "${key}"`
   if (typeof work !== "function")
     throw Misuse.wrongType(where("The work"), work, "a function, as in () => charge(order)")
+  Misuse.onlyKeys(`The step "${key}"`, options, STEP_KEYS)
+  const { result, error, idempotent = false } = options
   let given: Option.Option<unknown> = Option.none()
   const shapes = {
     result: result && shapeOf(result, where("`result`")),
@@ -86,16 +97,18 @@ const make = (launcher: Launcher.Launcher, durable: Service, calls: Calls, abort
     ),
   sleep: (key, duration, options) =>
     calls.run(
-      Effect.suspend(() => durable.sleep(key, Duration.toMillis(duration))),
+      Effect.suspend(() => durable.sleep(key, Misuse.millis(`The sleep "${key}"`, duration))),
       options
     ),
   signal: (key: string, second?: Schema | SignalOptions, third?: SignalOptions) => {
-    const { timeout = Infinity, signal } = third ?? (isSchema(second) ? {} : { ...second })
-    const shape = isSchema(second) ? shapeOf(second, `The schema of the signal "${key}"`) : Shape.ANY
-    return calls.run(
-      Effect.suspend(() => durable.signal(key, shape, Duration.toMillis(timeout))),
-      { signal }
-    )
+    const options = (isSchema(second) ? third : (second ?? third)) ?? {}
+    const where = `the signal "${key}"`
+    const wait = Effect.suspend(() => {
+      Misuse.onlyKeys(`What ${where} is given`, options, SIGNAL_KEYS)
+      const shape = isSchema(second) ? shapeOf(second, `The schema of ${where}`) : Shape.ANY
+      return durable.signal(key, shape, Misuse.millis(`\`timeout\` of ${where}`, options.timeout ?? Infinity))
+    })
+    return calls.run(wait, options)
   }
 })
 

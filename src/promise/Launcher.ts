@@ -26,7 +26,7 @@ export interface LaunchOptions extends Core.Options<string | Bytes>, Abortable {
 
 /** The ways to launch runs. A launch rejects with `Refused`, before any model call. Whatever happens later is a value. */
 export interface Launcher {
-  /** Starts a run in the background. It belongs to the session or the parent, so a signal stops only the launch. */
+  /** Starts a run in the background. It belongs to the session or the parent, so a signal only keeps the launch from starting. */
   spawn<Input = string, Result = unknown, Failure = unknown>(
     agent: Target<Input, Result, Failure>,
     input: NoInfer<Input>,
@@ -81,12 +81,12 @@ const of = <Input, Result, Failure>(target: Target<Input, Result, Failure>): Cor
 /** The launcher for one of the core's. */
 export const make = (core: Core.Launcher, calls: Calls): Launcher => ({
   spawn: (agent, input, options) =>
-    calls.run(
+    calls.runWhole(
       Effect.map(core.spawn(of(agent), input, options), (handle) => Handle.make(handle, calls)),
       options
     ),
   spawnEach: (agent, task, items, options) =>
-    calls.run(
+    calls.runWhole(
       Effect.map(core.spawnEach(of(agent), task, items, options), (all) => all.map((each) => Handle.make(each, calls))),
       options
     ),

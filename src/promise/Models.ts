@@ -27,9 +27,17 @@ export interface ModelDefinition {
   readonly price?: Price | undefined
 }
 
+/** Enough to tell a model of the `ai` SDK, whose own types differ between its releases. Its version is checked when it is given. */
+export interface LanguageModel {
+  readonly specificationVersion: string
+  readonly provider: string
+  readonly modelId: string
+  doStream(options: never): PromiseLike<unknown>
+}
+
 /** A model of the `ai` SDK, with what it cannot say of itself. */
 export interface DescribedModel {
-  readonly model: AiSdk.LanguageModel
+  readonly model: LanguageModel
   /** Without one its cost is unknown, and it cannot run under a money cap. */
   readonly price?: Price
   /** In tokens. Without one, the context is shrunk only once the provider has refused it. */
@@ -39,17 +47,20 @@ export interface DescribedModel {
 }
 
 /** A model of the `ai` SDK. */
-export type SdkModel = AiSdk.LanguageModel | DescribedModel
+export type SdkModel = LanguageModel | DescribedModel
 
 /** Models by name. A string is an alias. */
 export type ModelTable = Readonly<Record<string, string | ModelDefinition | SdkModel>>
 
+const DESCRIPTION = ["price", "contextWindow", "maxOutputTokens"]
 const DEFINITION = ["id", "baseUrl", "apiKeyEnv", "apiKey", "headers", "contextWindow", "price"]
 
 /** The core's model for one of the SDK's. */
 export const fromSdk = (given: SdkModel, name?: string): Model => {
   const { model, ...options } = "specificationVersion" in given || !("model" in given) ? { model: given } : given
-  return AiSdk.fromLanguageModel(model, name === undefined ? options : { ...options, name })
+  Misuse.onlyKeys("A model of the ai SDK", options, DESCRIPTION)
+  // The adapter refuses a version that it does not speak.
+  return AiSdk.fromLanguageModel(model as AiSdk.LanguageModel, name === undefined ? options : { ...options, name })
 }
 
 const entryOf = (entry: ModelTable[string], name: string): Model | Definition => {

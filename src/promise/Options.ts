@@ -4,7 +4,7 @@ import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import type * as Scope from "effect/Scope"
 import type { Options as Budget } from "../admission/KeyedBudget.js"
-import type { Options as Limits } from "../admission/Limits.js"
+import { type Options as Limits, NONE as NO_LIMITS } from "../admission/Limits.js"
 import type * as CoreAgent from "../agent/Agent.js"
 import type * as CoreMiddleware from "../agent/Middleware.js"
 import { type Candidate, ToolSearch } from "../agent/ToolSearch.js"
@@ -83,6 +83,11 @@ const agentsOf = (agents: ReadonlyArray<AnyAgent>): Agents => {
   throw Misuse.wrongType("`agents`", agents, "an array of agents, as `agent` gives")
 }
 
+const limitsOf = (limits: Limits | undefined, where: string): Limits | undefined => {
+  if (limits !== undefined) Misuse.onlyKeys(where, limits, Object.keys(NO_LIMITS))
+  return limits
+}
+
 type Agents = ReadonlyArray<CoreAgent.Any<never>>
 
 type Lookup = (
@@ -94,10 +99,13 @@ export const toCore = (
   options: RuntimeOptions,
   providers: ((table: Models.ModelTable) => Layer.Layer<CoreModels>) | undefined
 ): RuntimeLayer.Options<Agents, CoreMiddleware.Middleware, Lookup> => {
-  const { limits, processLimits, workspace, guarded, sessions } = options
+  const { limits, processLimits, workspace, guarded, sessions, approvals, toolSearch } = options
+  for (const [key, value] of Object.entries({ sessions, approvals, toolSearch })) {
+    if (value !== undefined && typeof value !== "function") throw Misuse.wrongType(`\`${key}\``, value, "a function")
+  }
   return {
-    limits,
-    processLimits,
+    limits: limitsOf(limits, "`limits`"),
+    processLimits: limitsOf(processLimits, "`processLimits`"),
     workspace,
     guarded,
     agents: agentsOf(options.agents),
@@ -110,7 +118,7 @@ export const toCore = (
         Misuse.onlyKeys("Its answer", tenant, ["models", "limits", "agents", "budget"])
         const { models, agents = [], ...rest } = tenant
         const services = models && providers && (yield* Layer.build(providers(models)))
-        return { ...rest, services, agents: agentsOf(agents) }
+        return { ...rest, services, agents: agentsOf(agents), limits: limitsOf(tenant.limits, "Its `limits`") }
       })
   }
 }

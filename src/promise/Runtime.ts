@@ -6,6 +6,7 @@ import type { CleanedUp } from "../session/Cleanup.js"
 import type { Resumed, ResumeOptions } from "../session/Recovery.js"
 import type { Service } from "../session/Subagents.js"
 import type { Entry, Filter } from "../store/Store.js"
+import * as Misuse from "../tools/Misuse.js"
 import { type Calls, type Closeable, closeable } from "./Calls.js"
 import * as Handle from "./Handle.js"
 import * as Session from "./Session.js"
@@ -21,6 +22,13 @@ export interface SessionOptions {
   /** Lets `tools` reach any stored run by id, and list what other sessions left cut off or undelivered. */
   readonly operator?: boolean | undefined
 }
+
+const SESSION_KEYS = Object.keys({
+  readOnly: true,
+  unattended: true,
+  longestWait: true,
+  operator: true
+} satisfies Record<keyof SessionOptions, true>)
 
 /** The runtime. Apart from sessions, its view is an operator's: every run in the store, whichever process holds it. */
 export interface Runtime {
@@ -55,6 +63,7 @@ export const make = (core: Service, calls: Calls): Runtime => {
   function session(name: string, options?: SessionOptions): Promise<Session.Session>
   function session(options?: SessionOptions): Promise<Session.Session & Closeable>
   async function session(first?: string | SessionOptions, options?: SessionOptions): Promise<Session.Session> {
+    Misuse.onlyKeys("What a session is given", (typeof first === "string" ? options : first) ?? {}, SESSION_KEYS)
     if (typeof first === "string") return Session.make(await calls.run(core.session(first, options)), calls)
     const [opened, close] = await calls.acquire(core.session(first))
     return { ...Session.make(opened, calls), ...closeable(close) }

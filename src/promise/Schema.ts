@@ -11,7 +11,12 @@ export type Schema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Ou
 /** What a schema takes. That is what is stored, so it must be JSON. */
 export type InputOf<S extends Schema> = StandardSchemaV1.InferInput<S>
 
-/** What a schema makes of that. */
+type DeepReadonly<A> = A extends object ? { readonly [Key in keyof A]: DeepReadonly<A[Key]> } : A
+
+/** What a function may return for a schema. It is inferred as `const`, or its literals would widen and fit no enum. */
+export type Returned<S extends Schema> = InputOf<S> | DeepReadonly<InputOf<S>>
+
+/** What a schema makes of its input. */
 export type OutputOf<S extends Schema> = StandardSchemaV1.InferOutput<S>
 
 /** Whether a value is a Standard Schema. */

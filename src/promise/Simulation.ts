@@ -23,9 +23,12 @@ export interface Invariant<A = unknown> {
   readonly check: (history: History<A>) => ReadonlyArray<string> | undefined | void
 }
 
+/** A breach of a guarantee or an invariant. It prints with the part of the timeline that led to it. */
+export interface Violation extends Core.Violation, Core.Timed {}
+
 /** A history, with the guarantees and invariants that it broke. It prints as a timeline. */
 export interface Trace<A = unknown> extends History<A>, Core.Timed {
-  readonly violations: ReadonlyArray<Core.Violation & Core.Timed>
+  readonly violations: ReadonlyArray<Violation>
 }
 
 /** What is to go wrong, and what is to be checked. */

@@ -56,7 +56,11 @@ export interface Subagents extends Runtime.Runtime, Closeable {}
 const storeAt = (store: SubagentsOptions["store"]): Layer.Layer<Store, StoreError> => {
   if (store === undefined) return Memory.layer
   if (typeof store !== "string") {
-    Misuse.onlyKeys("`store`", store, "url" in store ? ["url", "create", "lease", "patience"] : ["path", "create"])
+    Misuse.onlyKeys(
+      "`store`",
+      store,
+      "url" in Object(store) ? ["url", "create", "lease", "patience"] : ["path", "create"]
+    )
     if (!("url" in store)) return Sqlite.layer(store)
     const driver = Effect.promise(() => import("../store/Postgres.js"))
     return Layer.unwrapEffect(Effect.map(driver, (Postgres) => Postgres.layer(store)))
@@ -108,7 +112,6 @@ export const createSubagents = async (options: SubagentsOptions): Promise<Subage
   ])
   const calls = new Calls(logging(options.log))
   const [services, stop] = await calls.acquire(Layer.build(layer))
-  // The runs stop first, so that whoever waits for one gets its ending.
-  const close = (): Promise<void> => stop().finally(() => calls.close("These subagents are closed."))
+  const close = (): Promise<void> => calls.closeAfter(stop, "These subagents are closed.")
   return { ...Runtime.make(Context.get(services, Core), calls), ...closeable(close) }
 }

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Invocation from "../tools/Invocation.js"
 import * as Misuse from "../tools/Misuse.js"
+import * as SchemaRoot from "../tools/SchemaRoot.js"
 import * as Shape from "../tools/Shape.js"
 import * as Core from "../tools/Tool.js"
 import { type Awaitable, ask, type Context, enter } from "./Calls.js"
@@ -41,11 +42,28 @@ export interface ToolOptions<S extends Schema> {
 /** A tool of the core, with its effects out of sight. */
 export const hide = (tool: Core.Tool | Core.Toolset): Tool => tool as typeof tool & Tool
 
+const KEYS = Object.keys({
+  name: true,
+  description: true,
+  input: true,
+  readOnly: true,
+  writesFiles: true,
+  needsApproval: true,
+  run: true
+} satisfies Record<keyof ToolOptions<Schema>, true>)
+
+const parametersOf = (input: Schema, where: string): Shape.JsonSchema => {
+  const root = SchemaRoot.inlined(Shape.tidy(jsonSchemaOf(input, where)))
+  if (root["type"] === "object") return SchemaRoot.unreferenced(root)
+  throw new TypeError(`${where} must be an object: providers take nothing else. Put a union under a key of one.`)
+}
+
 /** Defines a tool. Its input is inferred. */
 export const tool = <S extends Schema>(options: ToolOptions<S>): Tool => {
+  Misuse.onlyKeys(`The tool "${options?.name}"`, options, KEYS)
   const { name, description, input, readOnly = false, writesFiles = false, needsApproval = false, run } = options
   if (typeof run !== "function") throw Misuse.wrongType(`\`run\` of the tool "${name}"`, run, "a function")
-  const jsonSchema = Shape.tidy(jsonSchemaOf(input, `\`input\` of the tool "${name}"`))
+  const jsonSchema = parametersOf(input, `\`input\` of the tool "${name}"`)
   // The core's checks are synchronous, so this one is made as a part of the call.
   const check = async (json: unknown): Promise<OutputOf<S>> =>
     Either.getOrThrowWith(

@@ -10,16 +10,18 @@ export { type Cause, describe as describeCause, type Status } from "../run/Cause
 export type { Event, EventOf } from "../run/Event.js"
 export type { Message } from "../run/Message.js"
 export type { Ending, RunRecord } from "../run/RunRecord.js"
-export type { Usage } from "../run/Usage.js"
+export type { Spending, Usage } from "../run/Usage.js"
 export { NotDelivered, RunNotFound } from "../runtime/Control.js"
 export type { Delta } from "../runtime/deltas/Cursor.js"
 export type { Ended } from "../runtime/Handle.js"
 export type { ApprovalRequest, Decision } from "../runtime/run/Approvals.js"
-export { RunFailed } from "../runtime/start/Launcher.js"
+export { type Planned, RunFailed } from "../runtime/start/Launcher.js"
+export type { CleanedUp } from "../session/Cleanup.js"
 export type { Batch } from "../session/Inbox.js"
 export type { Resumed } from "../session/Recovery.js"
 export { type Entry as EventEntry, type Filter as RunFilter, StoreError } from "../store/Store.js"
 export type { Fault } from "../testing/Fault.js"
+export type { ModelServer } from "../testing/ModelServer.js"
 export type { Scenario } from "../testing/Scenario.js"
 export type { Script } from "../testing/ScriptedModel.js"
 /** What a scripted model can do. */
@@ -28,7 +30,8 @@ export { Halted } from "../testing/Virtual.js"
 export { type Content, content } from "../tools/Content.js"
 export { ToolError } from "../tools/Tool.js"
 export { OutcomeUnknown, SchemaMismatch, SignalTimedOut, StepFailed } from "../workers/Durable.js"
-export { type AgentOptions, type AiTools, agent } from "./Agent.js"
+export { agent } from "./Agent.js"
+export type { AgentOptions, AiTools } from "./AgentOptions.js"
 export { mcpServer, Tools } from "./Builtin.js"
 export type { Abortable, Closeable, Context } from "./Calls.js"
 export type { Flow, Stored } from "./Flow.js"
@@ -47,7 +50,8 @@ export {
   type Program,
   type SimulationOptions,
   simulate,
-  type Trace
+  type Trace,
+  type Violation
 } from "./Simulation.js"
 export { createSubagents, type LogEntry, type Subagents, type SubagentsOptions } from "./Subagents.js"
 export { type Tool, type ToolContext, type ToolOptions, tool } from "./Tool.js"

@@ -2,7 +2,7 @@ import * as ArrayFormatter from "@effect/schema/ArrayFormatter"
 import * as AST from "@effect/schema/AST"
 import * as JSONSchema from "@effect/schema/JSONSchema"
 import * as Schema from "@effect/schema/Schema"
-import * as Predicate from "effect/Predicate"
+import * as SchemaRoot from "./SchemaRoot.js"
 import * as Shape from "./Shape.js"
 
 /** Where a `Schema.Class` keeps the struct that stands for it in JSON Schema. */
@@ -33,18 +33,10 @@ const describable = (ast: AST.AST): AST.AST => {
   }
 }
 
-/** A named schema comes as a reference to its definition, and providers want an object at the root. */
-const inlined = ({ $defs = {}, ...root }: JSONSchema.JsonSchema7Root): object => {
-  const name = Predicate.hasProperty(root, "$ref") ? String(root.$ref).replace("#/$defs/", "") : undefined
-  const isUsed = (key: string): boolean => key !== name || JSON.stringify($defs).includes(`"#/$defs/${key}"`)
-  const used = Object.entries($defs).filter(([key]) => isUsed(key))
-  return { ...(name === undefined ? root : $defs[name]), ...(used.length > 0 && { $defs: Object.fromEntries(used) }) }
-}
-
 /** Makes a schema of `@effect/schema` usable as a tool's input, or an agent's input or result. */
 export const fromLegacy = <A, I>(schema: Schema.Schema<A, I>): Shape.Shape<A> =>
   Shape.make({
-    jsonSchema: inlined(JSONSchema.make(Schema.make(describable(schema.ast)))),
+    jsonSchema: SchemaRoot.inlined(JSONSchema.make(Schema.make(describable(schema.ast)))),
     decode: Schema.decodeUnknownEither(schema, { errors: "all" }),
     encode: Schema.encodeEither(schema),
     issues: ArrayFormatter.formatErrorSync

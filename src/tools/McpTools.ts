@@ -13,6 +13,7 @@ import * as McpArguments from "./McpArguments.js"
 import * as McpConnection from "./McpConnection.js"
 import type { McpFailure } from "./McpFailure.js"
 import type * as McpTransport from "./McpTransport.js"
+import * as SchemaRoot from "./SchemaRoot.js"
 import type { JsonSchema } from "./Shape.js"
 import * as Tool from "./Tool.js"
 import * as Toolsets from "./Toolsets.js"
@@ -40,14 +41,9 @@ const qualify = (server: string, tool: string, siblings: ReadonlyArray<string>):
 export const isOf = (server: string, name: string): boolean =>
   name.startsWith(safe(`mcp__${server}__`).slice(0, MAX_NAME_CHARS - HASH_CHARS - 1))
 
-/** The runtime adds `purpose` to the root, so a schema that refers to its own root is pointed at a copy without it. */
 const parametersOf = (inputSchema: JsonSchema): JsonSchema => {
   const { $schema: _, ...schema } = inputSchema
-  const text = JSON.stringify({ ...schema, properties: schema["properties"] ?? {} })
-  const redirected = text.replaceAll('"$ref":"#"', '"$ref":"#/$defs/Arguments"')
-  const { $defs, ...root }: JsonSchema = JSON.parse(redirected)
-  if (redirected === text) return $defs === undefined ? root : { ...root, $defs }
-  return { ...root, $defs: { ...(Predicate.isRecord($defs) && $defs), Arguments: root } }
+  return SchemaRoot.unreferenced({ ...schema, properties: schema["properties"] ?? {} })
 }
 
 const renderBlock = (block: Sdk.ContentBlock): string | Content.ImageBytes => {

@@ -1,4 +1,6 @@
 import { inspect } from "node:util"
+import * as Duration from "effect/Duration"
+import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 
@@ -53,6 +55,14 @@ export const notATool = (where: string, value: unknown): TypeError => {
 /** The error for a value of the wrong type. `where` starts the sentence, and `expected` ends it. */
 export const wrongType = (where: string, value: unknown, expected: string): TypeError =>
   new TypeError(`${where} is ${kindOf(value)}. It must be ${expected}.`)
+
+/** A duration in milliseconds. It throws at anything else, in a sentence that starts with `where`. */
+export const millis = (where: string, value: unknown): number =>
+  Duration.toMillis(
+    Option.getOrThrowWith(Duration.decodeUnknown(value), () =>
+      wrongType(where, value, 'a number of milliseconds, or a duration such as "30 seconds" or "2 days"')
+    )
+  )
 
 /** Throws unless the value is an object with no other keys than these. A setting under a mistyped name would be lost. */
 export const onlyKeys = (where: string, value: unknown, keys: ReadonlyArray<string>): void => {

@@ -14,6 +14,7 @@ interface Container {
 /** Only an endless value, or one whose shared parts multiply, should reach this. */
 const MAX_CHARS = 8 * 1024 * 1024
 const ERROR_KEYS: ReadonlySet<string> = new Set(["_tag", "name", "message", "stack", "cause"])
+const EFFECT4_TYPE_ID = "~effect/"
 
 const unreadable = (thrown: unknown): string => `[Unreadable: ${Thrown.message(thrown)}]`
 
@@ -49,7 +50,7 @@ export const isError = (value: unknown): value is Error => value instanceof Erro
 export const detailsOf = (error: Error): Record<string, unknown> => {
   const isData = error.message === "" || ("_tag" in error && Object.hasOwn(error, "message"))
   const own = Object.keys(error)
-    .filter((key) => !ERROR_KEYS.has(key))
+    .filter((key) => !ERROR_KEYS.has(key) && !key.startsWith(EFFECT4_TYPE_ID))
     .map((key) => [key, field(error, key)] as const)
     .filter(([, value]) => value !== undefined && value !== error.cause && (isData || !Predicate.isObject(value)))
   return {

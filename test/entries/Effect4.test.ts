@@ -56,6 +56,12 @@ it("has every name of the root and of the test kit", () => {
   expect(names.filter((name) => name.reduce((module, key) => module?.[key], Entry) === undefined)).toEqual([])
 })
 
+test("a model reads an error of Effect's without its type id", function* () {
+  const Looker = Agent.make({ name: "looker", model: "haiku", tools: [toolOf(() => new Cause.TimeoutError("Late."))] })
+  const session = yield* sessionOf({ agents: [Looker] }, ScriptedModel.layer(callsOnce))
+  expect((yield* session.run(Looker, "Go.")).outcome).toMatch(/^(TimeoutError: )?Late\.$/)
+})
+
 describe("services", () => {
   test("a tool has the Layer's, then its tenant's, then its session's, and never its caller's", function* () {
     const Looker = Agent.make({ name: "looker", model: "haiku", tools: [toolOf(() => Region)] })

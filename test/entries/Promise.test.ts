@@ -17,6 +17,7 @@ import {
   tool,
   withJsonSchema
 } from "../../src/promise/index.js"
+import * as Postgres from "../support/postgres.js"
 import { folder, latch, local, report } from "./fixtures.js"
 
 const open = async (options) => {
@@ -44,9 +45,23 @@ describe("a Standard Schema", () => {
     expect(define(bare)).toThrow(/`input` of the tool "t" is a schema of bare that has no JSON Schema.*withJsonSchema/)
     expect(define(z.object({ at: z.date() }))).toThrow(/`input` of the tool "t" cannot be written as JSON Schema: Date/)
     expect(define({ type: "object" })).toThrow(/`input` of the tool "t" is .* It must be a Standard Schema/)
-    expect(define(z.string())).toThrow(/must be a struct/)
+    expect(define(z.string())).toThrow(/must be an object/)
+    expect(define(z.union([z.object({ a: z.string() }), z.object({ b: z.string() })]))).toThrow(/a union under a key/)
     expect(() => agent({ name: "a", result: bare })).toThrow(/`result` of the agent "a" is a schema of bare/)
     expect(define(withJsonSchema(bare, { type: "object", properties: {} }))).not.toThrow()
+  })
+
+  it("that is named, or holds itself, is offered as an object with `purpose` only at its root", async () => {
+    const Tree = z.object({ name: z.string(), below: z.array(z.lazy(() => Tree)) })
+    const inputs = { named: z.object({ id: z.string() }).meta({ id: "Order" }), tree: Tree }
+    const tools = Object.entries(inputs).map(([name, input]) => tool({ name, description: "", input, run: () => "" }))
+    const { server, models } = await local(() => [report("Done.")])
+    const Caller = agent({ name: "caller", model: "local", tools })
+    await (await open({ agents: [Caller], models })).session.run(Caller, "Go.")
+
+    const offered = (name) => server.requests[0].body.tools.find((each) => each.function.name === name).function
+    expect(offered("named").parameters.required).toEqual(["purpose", "id"])
+    expect(Object.values(offered("tree").parameters.$defs)).toMatchObject([{ required: ["name", "below"] }])
   })
 
   it("may be async for a tool, and says so anywhere else", async () => {
@@ -149,6 +164,7 @@ describe("a tool of the ai SDK", () => {
     const using = (tools) => () => agent({ name: "a", tools })
     expect(using({ ask: Ai.tool({ inputSchema: z.object({}) }) })).toThrow(/"ask".*has no `execute`/)
     expect(using({ web: { type: "provider", inputSchema: z.object({}) } })).toThrow(/"web".*its provider defines it/)
+    expect(using({ old: { inputSchema: bare, execute: () => 1 } })).toThrow(/"old".*`zodSchema`/)
     expect(using([Ai.tool({ inputSchema: z.object({}), execute: () => 1 })])).toThrow(/under their names/)
   })
 })
@@ -254,7 +270,54 @@ describe("an async function", () => {
   })
 })
 
+describe("plain JavaScript", () => {
+  const run = () => ""
+
+  it.each([
+    [{ maxTurn: 3 }, /The agent "a" has "maxTurn"/],
+    [{ approve: "run_command" }, /`approve` of the agent "a" is the string.*an array/],
+    [{ delegates: [agent({ name: "b" })] }, /`delegates\[0\]` .* must be a name/],
+    [{ fallback: "haiku" }, /`fallback` .* an array of models/],
+    [{ timeout: "5m" }, /timeout is the string "5m".*"30 seconds"/],
+    [{ run, command: "cat" }, /`command` .* cannot stand beside `run`/],
+    [{ run, tools: Tools.files }, /`tools` .* is for a model/],
+    [{ error: z.string() }, /`error` .* has no `run`/],
+    [{ model: { model: {}, prices: {} } }, /has "prices"/]
+  ])("is told of an agent's option that would be lost: %#", (options, message) => {
+    expect(() => agent({ name: "a", ...options })).toThrow(message)
+  })
+
+  it("is told of the same in a tool, a runtime, a session and a call", async () => {
+    const pay = { name: "pay", description: "", input: z.object({}), run }
+    expect(() => tool({ ...pay, needApproval: true })).toThrow(/The tool "pay" has "needApproval"/)
+    await expect(open({ agents: [], limits: { maxCost: 1 } })).rejects.toThrow(/`limits` has "maxCost"/)
+    await expect(open({ agents: [], approvals: true })).rejects.toThrow(/`approvals` is true/)
+    await expect(open({ agents: [], store: null })).rejects.toThrow(/`store` is null/)
+
+    const Echo = agent({ name: "echo", run })
+    const { subagents, session } = await open({ agents: [Echo] })
+    await expect(subagents.session("s", { readonly: true })).rejects.toThrow(/has "readonly"/)
+    const stop = new AbortController()
+    await expect(session.run(Echo, "", stop.signal)).rejects.toThrow("as { signal }")
+    await expect(session.run(Echo, "", { abortSignal: stop.signal })).rejects.toThrow("as { signal }")
+    await expect(session.run(Echo, "", { signal: stop })).rejects.toThrow("controller.signal")
+    await expect(session.run(agent({ name: "stray", run }), "")).rejects.toThrow("that the runtime was given")
+    expect(await session.runs()).toEqual([])
+  })
+})
+
 describe("a runtime", () => {
+  it.skipIf(!Postgres.available)("on PostgreSQL ends its readers too when it closes", async () => {
+    const server = await Postgres.server()
+    onTestFinished(server.close)
+    const { subagents, session } = await open({ agents: [], store: await server.database() })
+    const waits = [session.deltas, subagents.events()].map((items) => items[Symbol.asyncIterator]().next())
+    const all = Promise.all(waits)
+    await subagents.position()
+    await subagents.close()
+    expect(await all).toMatchObject([{ done: true }, { done: true }])
+  })
+
   it("refuses a mistyped option, and a store that it cannot open", async () => {
     await expect(createSubagents({ agents: [], stores: "a.db" })).rejects.toThrow(/has "stores", and takes only/)
     await expect(createSubagents({ agents: [], models: { a: { base_url: "x" } } })).rejects.toThrow(/has "base_url"/)
@@ -277,6 +340,17 @@ describe("a runtime", () => {
     stop.abort("Enough.")
     expect(new Set((await all).map(({ reason }) => reason))).toEqual(new Set(["Enough."]))
     expect(warned).not.toHaveBeenCalled()
+  })
+
+  it("gives the handle of a spawn that had begun when its signal aborted, and begins none after", async () => {
+    const Echo = agent({ name: "echo", run: (task) => task })
+    const { session } = await open({ agents: [Echo] })
+    const stop = new AbortController()
+    const spawned = session.spawn(Echo, "a", stop)
+    stop.abort("No.")
+    await expect(session.spawnEach(Echo, "b", [1], stop)).rejects.toBe("No.")
+    const { id } = await spawned
+    expect(await session.runs()).toMatchObject([{ id }])
   })
 
   it("ends its readers when they leave or it closes, and then rejects every call", async () => {

@@ -1,6 +1,7 @@
 import { createRequire } from "node:module"
 import { pathToFileURL } from "node:url"
 import { describe, expect, it } from "vitest"
+import { agent, createSubagents } from "../../src/promise/index.js"
 import { Step } from "../../src/testing/index.js"
 import { catalog, eventually, workspace } from "../support/command.js"
 
@@ -104,6 +105,7 @@ describe.concurrent("a script", () => {
     const { flow, run, read, exists, server } = await withScript(
       context,
       `if (!fs.existsSync("cleaned")) await flow.spawn("work", "hang")
+      void flow.signal("never")
       try {
         const charged = await flow.step("charge", ({ signal }) => new Promise((resolve) => {
           signal.onabort = () => resolve("Charged.")
@@ -111,6 +113,7 @@ describe.concurrent("a script", () => {
         }))
         return fs.existsSync("cleaned") ? charged : await flow.sleep("long", "1 day")
       } finally {
+        await new Promise((resolve) => setImmediate(resolve))
         fs.writeFileSync("cleaned", "")
       }`
     )
@@ -143,6 +146,50 @@ describe.concurrent("a script", () => {
       "fine"
     ])
     expect(runs[2].outcome).toContain("Afloat.")
+  })
+
+  it("has a flow that gives and refuses what that of an async function does", async (context) => {
+    const body = `const tries = [
+        () => flow.step("map", () => ({ byName: new Map([["a", 1n]]), tags: new Set("a") })),
+        () => flow.step("misfit", () => ({ n: "1" }), { result: z.object({ n: z.number() }) }),
+        () => flow.step("typo", () => 1, { idempotant: true }),
+        () => flow.step(undefined, () => 1),
+        () => flow.sleep("unit", "5s"),
+        () => flow.signal("typo", { timeOut: 1 }),
+        () => flow.run("other", { at: new URL("file:///a"), skipped() {} }).then((run) => run.outcome)
+      ]
+      const all = []
+      for (const attempt of tries) all.push(await attempt().catch((error) => error.name + ": " + error.message))
+      return all`
+    const { flow, write } = await withScript(context, body)
+    write("subagents.yml", "missions:\n  other: { command: cat }\n  flow: { script: flow.mjs, delegates: [other] }")
+    const { default: run } = await import(
+      `data:text/javascript,${encodeURIComponent(`import zod from ${ZOD}\nconst { z } = zod\nexport default async (task, flow) => {${body}}`)}`
+    )
+    const subagents = await createSubagents({
+      agents: [agent({ name: "flow", run }), agent({ name: "other", command: "cat" })]
+    })
+    context.onTestFinished(subagents.close)
+    const { result } = await (await subagents.session("desk")).run("flow", "Go.")
+
+    expect(result).toEqual([
+      { byName: [["a", "1"]], tags: ["a"] },
+      expect.stringMatching(/^SchemaMismatch: .* n: /),
+      expect.stringContaining('has "idempotant"'),
+      expect.stringContaining("a key must be a text"),
+      expect.stringContaining('such as "30 seconds"'),
+      expect.stringContaining('has "timeOut"'),
+      '{"at":"file:///a"}'
+    ])
+    expect((await flow()).runs[0].result).toEqual(result)
+  })
+
+  it("may be compiled to CommonJS and ask whether it is the main module, and a syntax error is located", async (context) => {
+    const { flow, write } = await withScript(context, "return )")
+    expect((await flow()).runs[0].cause.message).toMatch(/SyntaxError.*\n.*flow\.mjs:5\nreturn \)/)
+    write("subagents.yml", "missions:\n  flow: { script: 'a #1.cjs' }")
+    write("a #1.cjs", 'exports.default = () => require("node:fs").realpathSync(process.argv[1]) === __filename')
+    expect((await flow()).runs[0].result).toBe(false)
   })
 
   it("that spins is stopped at its timeout", async (context) => {

@@ -126,7 +126,7 @@ const registered = (parent: Parent, target: Any | string): Either.Either<Any<nev
   if (Predicate.isString(target)) return Policy.agentNamed(name, parent.delegates)
   const problem =
     agent === parent.runtime.config.agents.get(name)
-      ? "it is not one of the `agents` of Subagents.layer"
+      ? "it is not one of the `agents` that the runtime was given"
       : "the session has another agent of that name. Launch it by its name, or have `sessions` give this very object"
   return Either.left(Policy.refusal(target, "unknown-agent", problem))
 }

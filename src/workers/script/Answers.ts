@@ -1,5 +1,4 @@
 import * as Deferred from "effect/Deferred"
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
@@ -9,9 +8,11 @@ import type * as Agent from "../../agent/Agent.js"
 import type { Handle } from "../../runtime/Handle.js"
 import type { Launcher } from "../../runtime/start/Launcher.js"
 import * as McpArguments from "../../tools/McpArguments.js"
+import * as Misuse from "../../tools/Misuse.js"
 import * as Shape from "../../tools/Shape.js"
 import { ToolError } from "../../tools/Tool.js"
 import type { Service as Durable } from "../Durable.js"
+import { SIGNAL_KEYS, STEP_KEYS } from "../FlowOptions.js"
 import type { Connection } from "./Connection.js"
 import type { Method, Worked } from "./Protocol.js"
 
@@ -26,12 +27,10 @@ const TYPED: Shape.Shape<unknown> = {
   encode: (thrown) => (thrown instanceof Typed ? Either.right(thrown.typed) : Either.left("it does not fit"))
 }
 
-interface Options {
-  readonly idempotent?: boolean
-  readonly isTyped?: boolean
-  readonly timeout?: Duration.DurationInput
-  readonly jsonSchema?: Shape.JsonSchema
-}
+/** The arguments of a step, a sleep and a signal, as `guestFlow` sends them. */
+type StepArguments = readonly [key: string, options: { readonly idempotent?: boolean }, hasErrorSchema: boolean]
+type SleepArguments = readonly [key: string, duration: unknown]
+type SignalArguments = readonly [key: string, options: { readonly timeout?: unknown }, schema?: Shape.JsonSchema]
 
 /** The host's side of one script's `flow`. */
 export class Answers {
@@ -47,9 +46,10 @@ export class Answers {
 
   /** Makes one call. Its arguments come from plain JavaScript, and what is wrong with them is thrown to the script. */
   call(id: number, method: Method, args: ReadonlyArray<unknown>): Effect.Effect<unknown, unknown> {
-    const keep = (handle: Handle): string => this.handles.set(handle.id, handle) && handle.id
-    const key = String(args[0])
-    const options: Options = Object(args[1])
+    const keep = (handle: Handle): string => {
+      this.handles.set(handle.id, handle)
+      return handle.id
+    }
     switch (method) {
       case "spawn":
         return Effect.map(this.launch("spawn", args), keep)
@@ -61,11 +61,11 @@ export class Answers {
       case "plan":
         return this.launch(method, args)
       case "step":
-        return this.step(id, key, options)
+        return this.step(id, Object(args))
       case "sleep":
-        return this.durable.sleep(key, Duration.toMillis(Object(args)[1]))
+        return this.sleep(Object(args))
       case "signal":
-        return this.signal(key, options)
+        return this.signal(Object(args))
       case "handle":
         return this.ofHandle(id, args)
     }
@@ -88,7 +88,9 @@ export class Answers {
     )
   }
 
-  private step(id: number, key: string, { idempotent = false, isTyped }: Options): Effect.Effect<unknown, unknown> {
+  private step(id: number, [key, options, isTyped]: StepArguments): Effect.Effect<unknown, unknown> {
+    Misuse.onlyKeys(`The step "${key}"`, options, STEP_KEYS)
+    const { idempotent = false } = options
     const work = Effect.flatMap(Deferred.make<Worked>(), (ended) => {
       this.working.set(id, ended)
       this.connection.send({ _tag: "Work", id })
@@ -104,10 +106,16 @@ export class Answers {
     )
   }
 
+  private sleep([key, duration]: SleepArguments): Effect.Effect<void> {
+    return this.durable.sleep(key, Misuse.millis(`The sleep "${key}"`, duration))
+  }
+
   /** With a JSON Schema, a signal that does not fit is refused to its sender, as it is for a function. */
-  private signal(key: string, { timeout = Infinity, jsonSchema }: Options): Effect.Effect<unknown, unknown> {
+  private signal([key, options, jsonSchema]: SignalArguments): Effect.Effect<unknown, unknown> {
+    Misuse.onlyKeys(`What the signal "${key}" is given`, options, SIGNAL_KEYS)
+    const timeoutMs = Misuse.millis(`\`timeout\` of the signal "${key}"`, options.timeout ?? Infinity)
     const shape = jsonSchema === undefined ? Effect.succeed(Shape.ANY) : McpArguments.shapeOf(jsonSchema)
-    return Effect.flatMap(shape, (known) => this.durable.signal(key, known, Duration.toMillis(timeout)))
+    return Effect.flatMap(shape, (known) => this.durable.signal(key, known, timeoutMs))
   }
 
   private ofHandle(id: number, [run, name, ...args]: ReadonlyArray<unknown>): Effect.Effect<unknown, unknown> {

@@ -8,6 +8,7 @@ import * as Text from "../../run/Text.js"
 import * as ProcessGroup from "../../tools/ProcessGroup.js"
 import type { ToolError } from "../../tools/Tool.js"
 import { guest } from "./Guest.js"
+import { guestFlow } from "./GuestFlow.js"
 import type { Down, Up } from "./Protocol.js"
 
 /** A script's process. */
@@ -59,7 +60,7 @@ export const open = (
   options: Pick<ProcessGroup.Options, "cwd" | "env">
 ): Effect.Effect<Connection, ToolError, Scope.Scope> =>
   Effect.flatMap(Mailbox.make<Up>(), (messages) => {
-    const program = `(${guest.toString()})((url) => import(url))`
+    const program = `(${guest.toString()})((url) => import(url), ${guestFlow.toString()})`
     const args = ["-c", REDIRECT, "sh", process.execPath, "--eval", program]
     return ProcessGroup.start({ ...options, program: "/bin/sh", args, stdin: "pipe" }, (child) =>
       attach(child, messages)

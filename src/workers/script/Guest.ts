@@ -1,186 +1,141 @@
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec"
 import type { Down, Method, Up, Worked } from "./Protocol.js"
 
-type Schema = StandardSchemaV1 & { readonly "~standard": Partial<StandardJSONSchemaV1.Props> }
-
-interface Options {
+/** What a call has beside its arguments. */
+export interface Hooks {
   readonly signal?: AbortSignal | undefined
-  readonly result?: Schema
-  readonly error?: Schema
+  /** Takes each item of a stream. */
+  readonly onItem?: (item: unknown) => void
+  /** Does the work of a step, once the host has stored its intent. */
+  readonly perform?: () => Promise<Worked>
 }
 
-interface Pending {
-  readonly settle: (message: Extract<Down, { _tag: "Resolved" | "Rejected" }>) => void
-  /** Held so that it is not collected. */
-  readonly own?: AbortSignal | undefined
-  readonly item?: (item: unknown) => void
-  readonly work?: () => Promise<Worked>
+/** The host, as a script's process sees it. */
+export interface Host {
+  readonly call: (method: Method, args: ReadonlyArray<unknown>, hooks: Hooks) => Promise<unknown>
+  /** Aborts when the run is being stopped. */
+  readonly stopped: AbortSignal
+  /** A value as the journal would give it back. */
+  readonly toJson: (value: unknown) => unknown
 }
+
+type Answer = Extract<Down, { _tag: "Resolved" | "Rejected" }>
+
+type Load = (url: string) => Promise<{ readonly default?: unknown }>
 
 /**
- * The program of a script's process: it gives the script a `flow` whose calls the host answers. Its source text is what
- * the process is started with, so it can use nothing from outside itself.
+ * The program of a script's process: it runs the script, and carries its calls to the host. Its source text is what the
+ * process is started with, so it can use nothing from outside itself.
  */
-export function guest(load: (url: string) => Promise<{ readonly default?: unknown }>): void {
+export function guest(load: Load, flowOf: (host: Host) => object): void {
+  const { spawnSync } = process.getBuiltinModule("node:child_process")
   const events = process.getBuiltinModule("node:events")
   const { Socket } = process.getBuiltinModule("node:net")
+  const { createInterface } = process.getBuiltinModule("node:readline")
+  const { fileURLToPath } = process.getBuiltinModule("node:url")
   const { inspect } = process.getBuiltinModule("node:util")
   const { deserialize, serialize } = process.getBuiltinModule("node:v8")
   const input = new Socket({ fd: 5, readable: true, writable: false })
   const output = new Socket({ fd: 6, readable: false, writable: true }).unref()
-  const pending = new Map<number, Pending>()
+  const pending = new Map<number, Hooks & { readonly settle: (answer: Answer) => void }>()
   const stop = new AbortController()
-  events.setMaxListeners(0, stop.signal)
-  let calls = 0
+  let lastId = 0
   let hasEnded = false
 
   const send = (message: Up): void => void output.write(`${serialize(message).toString("base64")}\n`)
-  const toJson = (value: unknown): unknown => {
-    const text = JSON.stringify(value, (_, part: unknown) =>
-      part instanceof Error ? Object.assign({ message: part.message }, part) : part
-    )
-    return text === undefined ? undefined : JSON.parse(text)
-  }
-
-  const call = (method: Method, args: ReadonlyArray<unknown>, signal?: AbortSignal, hooks?: Partial<Pending>) => {
-    const answer = new Promise<unknown>((resolve, reject) => {
-      stop.signal.throwIfAborted()
-      signal?.throwIfAborted()
-      const id = ++calls
-      send({ _tag: "Call", id, method, args })
-      // The work of a step has the signal itself, and what it gives all the same is stored.
-      const own = hooks?.work ? undefined : signal && AbortSignal.any([signal])
-      own?.addEventListener("abort", () => pending.has(id) && send({ _tag: "Cancel", id }))
-      const settle: Pending["settle"] = (message) => {
-        if (message._tag === "Resolved") return resolve(message.value)
-        if (message.error)
-          return reject(Object.assign(new Error(), { name: message.error["_tag"] ?? "Error" }, message.error))
-        answer.catch(() => {})
-        reject(signal?.aborted ? signal.reason : new DOMException("The run is being stopped.", "AbortError"))
-      }
-      pending.set(id, { ...hooks, own, settle })
-      input.ref()
-    })
-    return answer
-  }
-
-  const checked = async (key: string, schema: Schema | undefined, value: unknown): Promise<unknown> => {
-    const result = (await schema?.["~standard"].validate(value)) ?? { value }
-    if (!result.issues) return result.value
-    const problem = result.issues.map(({ message }) => message).join("; ")
-    const message = `What is stored for "${key}" does not fit its schema: ${problem}`
-    throw Object.assign(new Error(message), { name: "SchemaMismatch", _tag: "SchemaMismatch", key, value, problem })
-  }
-
-  const step = async (key: string, work: unknown, { signal, result, error, ...options }: Options = {}) => {
-    if (typeof work !== "function") throw new TypeError(`The work of the step "${key}" must be a function.`)
-    const aborted = AbortSignal.any(signal ? [stop.signal, signal] : [stop.signal])
-    const perform = async (): Promise<Worked> => {
-      try {
-        aborted.throwIfAborted()
-        return { _tag: "Value", value: toJson(await work({ signal: aborted })) }
-      } catch (thrown) {
-        if (aborted.aborted) return { _tag: "Cut" }
-        const message = thrown instanceof Error ? thrown.message : inspect(thrown)
-        const typed = async (): Promise<object> =>
-          checked(key, error, toJson(thrown)).then(() => ({ typed: toJson(thrown) }))
-        return { _tag: "Threw", message, ...(error && (await typed().catch(() => ({})))) }
-      }
-    }
-    const stored = Object(await call("step", [key, { ...options, isTyped: !!error }], signal, { work: perform }))
-    if ("typed" in stored) throw await checked(key, error, stored.typed)
-    return checked(key, result, stored.value)
-  }
-
-  const jsonSchemaOf = (schema: Schema | undefined): object | undefined => {
-    try {
-      return schema?.["~standard"].jsonSchema?.input({ target: "draft-2020-12" })
-    } catch {
-      return undefined
-    }
-  }
-
-  const signal = async (key: string, second?: Schema | Options, third?: Options): Promise<unknown> => {
-    const schema = second && "~standard" in second ? second : undefined
-    const { signal, ...options }: Options = third ?? (second && !("~standard" in second) ? second : {})
-    return checked(key, schema, await call("signal", [key, { ...options, jsonSchema: jsonSchemaOf(schema) }], signal))
-  }
-
-  /** A member that takes this many plain arguments, and then options that may hold a signal. */
-  const member =
-    (method: Method, count: number, ...first: ReadonlyArray<unknown>) =>
-    (...args: ReadonlyArray<unknown>): Promise<unknown> => {
-      const { signal, ...options }: Options = Object(args[count])
-      return call(method, [...first, ...Array.from({ length: count }, (_, at) => args[at]), options], signal)
-    }
-
-  const stream = (run: unknown, name: string): AsyncIterable<unknown> => ({
-    async *[Symbol.asyncIterator]() {
-      const [emitter, left] = [new events.EventEmitter(), new AbortController()]
-      const items = events.on(emitter, "item", { close: ["end"] })
-      const ended = call("handle", [run, name], left.signal, { item: (item) => emitter.emit("item", item) })
-      void ended.catch(() => {}).then(() => emitter.emit("end"))
-      try {
-        for await (const [item] of items) yield item
-        await ended
-      } finally {
-        left.abort()
-      }
-    }
-  })
-
-  const handle = (id: unknown): object => {
-    const counts = { await: 0, record: 0, history: 0, abort: 0, steer: 1, tell: 1, send: 1, decide: 2, signal: 2 }
-    const members = Object.entries(counts).map(([name, count]) => [name, member("handle", count, id, name)])
-    return { id, ...Object.fromEntries(members), events: stream(id, "events"), deltas: stream(id, "deltas") }
-  }
-
-  const flow = {
-    abortSignal: stop.signal,
-    spawn: (...args: ReadonlyArray<unknown>) => member("spawn", 2)(...args).then(handle),
-    spawnEach: (...args: ReadonlyArray<unknown>) =>
-      member("spawnEach", 3)(...args).then((ids) => [ids].flat().map(handle)),
-    run: member("run", 2),
-    forEach: member("forEach", 2),
-    all: member("all", 2),
-    plan: member("plan", 2),
-    sleep: member("sleep", 2),
-    step,
-    signal
-  }
 
   const end = (message: Up): void => {
     if (!hasEnded) send(message)
     hasEnded = true
   }
 
-  const start = async (url: string, task: unknown): Promise<void> => {
-    const { default: main } = await load(url)
-    if (typeof main !== "function") {
-      return end({ _tag: "Threw", message: "has no default export. Write: export default async (task, flow) => …" })
+  const toJson: Host["toJson"] = (value) => {
+    const text = JSON.stringify(value, (_, part: unknown) => {
+      if (part instanceof Error) return Object.assign({ message: part.message }, part)
+      if (part instanceof Map || part instanceof Set || part instanceof Uint8Array) return [...part]
+      return typeof part === "bigint" ? String(part) : part
+    })
+    return text === undefined ? undefined : JSON.parse(text)
+  }
+
+  const call: Host["call"] = (method, args, hooks) =>
+    new Promise((resolve, reject) => {
+      const { signal, perform } = hooks
+      stop.signal.throwIfAborted()
+      signal?.throwIfAborted()
+      const id = ++lastId
+      send({ _tag: "Call", id, method, args })
+      const cancel = (): void => send({ _tag: "Cancel", id })
+      // Node warns of more than ten listeners on one signal. The work of a step has the signal itself, and what it
+      // gives all the same is stored.
+      const own = signal && perform === undefined ? AbortSignal.any([signal]) : undefined
+      own?.addEventListener("abort", cancel)
+      const settle = (answer: Answer): void => {
+        own?.removeEventListener("abort", cancel)
+        if (answer._tag === "Resolved") resolve(answer.value)
+        else if (answer.error) reject(Object.assign(new Error(), answer.error))
+        else reject(signal?.aborted ? signal.reason : new DOMException("The run is being stopped.", "AbortError"))
+      }
+      pending.set(id, { ...hooks, settle })
+      input.ref()
+    })
+
+  const threw = (thrown: unknown): string =>
+    `threw ${inspect(thrown).replace(/\n +at .*(?:node:|\[eval\]).*?( \{)?$/gm, "$1")}`
+
+  /** An import's `SyntaxError` does not say where it is, and `node --check` does. */
+  const whyNotLoaded = (url: string, thrown: unknown): string => {
+    if (!(thrown instanceof SyntaxError)) return threw(thrown)
+    const { stderr } = spawnSync(process.execPath, ["--check", fileURLToPath(url)], { encoding: "utf8" })
+    const place = /^.*:\d+\n.*\n.*/.exec(stderr)
+    return place === null ? threw(thrown) : `${threw(thrown)}\n${place[0].trimEnd()}`
+  }
+
+  const run = async (url: string, task: unknown): Promise<Up> => {
+    let exported: unknown
+    try {
+      exported = (await load(url)).default
+    } catch (thrown) {
+      return { _tag: "Threw", message: whyNotLoaded(url, thrown) }
     }
-    end({ _tag: "Returned", value: toJson(await main(task, flow)) })
+    // A module that was compiled to CommonJS has its default export one level down.
+    const main: unknown = typeof exported === "function" ? exported : Object(exported).default
+    if (typeof main !== "function") {
+      return { _tag: "Threw", message: "has no default export. Write: export default async (task, flow) => …" }
+    }
+    try {
+      return { _tag: "Returned", value: toJson(await main(task, flowOf({ call, stopped: stop.signal, toJson }))) }
+    } catch (thrown) {
+      return { _tag: "Threw", message: threw(thrown) }
+    }
   }
 
   const hear = (message: Down): void => {
-    if (message._tag === "Stop") return stop.abort()
-    if (message._tag === "Start") {
-      return void start(message.url, message.task).catch((thrown: unknown) =>
-        end({ _tag: "Threw", message: `threw ${inspect(thrown).replace(/\n +at .*(node:|\[eval\]).*/g, "")}` })
-      )
+    switch (message._tag) {
+      case "Start":
+        return void run(message.url, message.task).then(end)
+      case "Stop":
+        // A call that nobody awaits now rejects, which must not end the process before its `finally` blocks have run.
+        process.on("unhandledRejection", () => {})
+        return stop.abort()
+      case "Item":
+        return pending.get(message.id)?.onItem?.(message.item)
+      case "Work": {
+        const worked = pending.get(message.id)?.perform?.()
+        return void worked?.then((ended) => send({ _tag: "Worked", id: message.id, worked: ended }))
+      }
+      case "Resolved":
+      case "Rejected":
+        pending.get(message.id)?.settle(message)
+        pending.delete(message.id)
     }
-    const { id } = message
-    const { settle, item, work } = pending.get(id) ?? {}
-    if (message._tag === "Item") return item?.(message.item)
-    if (message._tag === "Work") return void work?.().then((worked) => send({ _tag: "Worked", id, worked }))
-    pending.delete(id)
-    settle?.(message)
   }
 
-  // With no call under way the host keeps nothing alive, so Node can tell that the script will never return.
-  const lines = process.getBuiltinModule("node:readline").createInterface(input)
-  lines.on("line", (line) => {
+  events.setMaxListeners(0, stop.signal)
+  // A module may ask whether it is the main one, by comparing its own path with this.
+  process.argv[1] = process.execPath
+  createInterface(input).on("line", (line) => {
     hear(deserialize(Buffer.from(line, "base64")))
+    // With no call under way the host keeps nothing alive, so Node can tell that the script will never return.
     if (pending.size === 0) input.unref()
   })
   process.on("beforeExit", () => end({ _tag: "Threw", message: "waits for a promise that nothing can settle." }))

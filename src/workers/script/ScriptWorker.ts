@@ -49,7 +49,8 @@ const replyOf = (id: number, exit: Exit.Exit<unknown, unknown>): Down => {
   if (Exit.isSuccess(exit)) return { _tag: "Resolved", id, value: exit.value }
   if (Cause.isInterruptedOnly(exit.cause)) return { _tag: "Rejected", id }
   const error = Cause.originalError(Cause.squash(exit.cause))
-  return { _tag: "Rejected", id, error: Object.assign({ message: Thrown.message(error) }, error) }
+  const name = error instanceof Error ? error.name : "Error"
+  return { _tag: "Rejected", id, error: Object.assign({ name, message: Thrown.message(error) }, error) }
 }
 
 type Last = Extract<Up, { _tag: "Returned" | "Threw" }>

@@ -1,7 +1,8 @@
 // A strict program with no Effect. The compiler checks its types, and the check of the package runs it.
 import assert from "node:assert/strict"
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible"
-import { tool as aiTool } from "ai"
+import { tool as aiTool, type LanguageModel } from "ai"
+import type { Agent, Flow, Session, Subagents, Trace } from "effect-subagents/promise"
 import { agent, createSubagents, Refused, Step, serveModel, simulate, Tools, tool } from "effect-subagents/promise"
 import { z } from "zod"
 import { same } from "./Same.js"
@@ -51,6 +52,23 @@ agent({ name: "wrong", result: z.object({ n: z.number() }), run: async () => ({}
 agent({ name: "wrong", run: async (order: { id: number }) => order.id })
 // @ts-expect-error A duration has a unit that exists.
 export const wrong = () => agent({ name: "wrong", timeout: "5 mins" })
+
+// What a function returns keeps its literals, and is typed as the journal gives it back.
+agent({ name: "fixed", result: z.object({ sizes: z.array(z.enum(["s", "m"])) }), run: async () => ({ sizes: ["s"] }) })
+export const sized = (flow: Flow) =>
+  flow.step("size", async () => ({ size: "s" }), { result: z.object({ size: z.enum(["s", "m"]) }) })
+const Index = agent({ name: "index", run: () => ({ byName: new Map([["a", 1n]]) }) })
+same<typeof Index, Agent<string, { byName: Array<[string, string]> }>>()
+export const withAnyModel = (model: LanguageModel) => agent({ name: "any", model })
+
+// A library that emits declarations must be able to name whatever it is given.
+export const given = (subagents: Subagents, session: Session, trace: Trace) => ({
+  planned: session.plan("a", "Go."),
+  cleanedUp: subagents.cleanup(),
+  spent: subagents.spent("team"),
+  server: serveModel(() => []),
+  violations: trace.violations
+})
 
 const agents = [Trip, Forecaster]
 await using subagents = await createSubagents({ agents, store: "promise.db", approvals: async () => true })
