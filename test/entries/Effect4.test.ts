@@ -155,7 +155,9 @@ describe("services", () => {
       yield* Effect.repeat(Effect.andThen(Effect.yieldNow, handle.record), { until: ({ phase }) => phase === "sleep" })
       yield* TestClock.adjust("23 hours")
       const before = yield* handle.record
-      yield* TestClock.adjust("1 hour")
+      // A TestClock does not wait for the runtime, which may set its timer only after the clock has moved.
+      const advance = Effect.andThen(TestClock.adjust("1 hour"), handle.record)
+      yield* Effect.repeat(advance, { until: ({ phase }) => phase !== "sleep" })
       return [before.phase, (yield* handle.await).outcome]
     })
     expect(yield* Effect.provide(Effect.scoped(program), TestClock.layer())).toEqual(["sleep", "Woke."])
