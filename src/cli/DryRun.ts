@@ -36,7 +36,7 @@ export const perform: (
   const standing = entries.filter(({ verdict }) => verdict._tag === "Stands").length
   const rows = launches.map((each) => [
     Sanitize.line(each.agent),
-    each.model ?? "command",
+    each.model ?? "no model",
     ...("reason" in each ? [Sanitize.line(each.reason)] : []),
     Sanitize.line(each.task, 1000)
   ])

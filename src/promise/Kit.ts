@@ -1,7 +1,9 @@
 import * as CoreRuntime from "effect/Runtime"
+import type { Fixture } from "../testing/Fixture.js"
 import type * as ModelServer from "../testing/ModelServer.js"
 import type * as Scenarios from "../testing/Scenario.js"
 import { type Awaitable, Calls, type Closeable, closeable } from "./Calls.js"
+import { withKit } from "./Simulation.js"
 
 // The kit is loaded when it is first used, so that a service does not pay for it.
 
@@ -14,6 +16,13 @@ export const serveModel = async (
   const [server, close] = await new Calls(CoreRuntime.defaultRuntime).acquire(kit.ModelServer.serve(script, options))
   return { ...server, ...closeable(close) }
 }
+
+/** Reads a fixture's file. */
+export const readFixture = (path: string): Promise<Fixture> => withKit((kit) => kit.Fixture.read(path))
+
+/** Writes a fixture as JSON, an event a line. It replaces an earlier fixture, and no other file. */
+export const writeFixture = (path: string, fixture: Fixture): Promise<void> =>
+  withKit((kit) => kit.Fixture.write(path, fixture))
 
 /** What `checkScenarios` takes. */
 export interface CheckOptions extends Scenarios.Options {

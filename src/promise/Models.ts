@@ -76,3 +76,14 @@ export const aliasesIn = (table: ModelTable): Record<string, string> => Record.f
 /** The built-in providers, with these models. */
 export const layer = (table: ModelTable): Layer.Layer<Models> =>
   Providers.layerWith({ models: Record.map(table, entryOf) })
+
+/** What a replay needs of each model: its id, its price and its window. */
+export const definitionsOf = (table: ModelTable): Record<string, Definition> =>
+  Record.map(table, (given, name) => {
+    const entry = entryOf(given, name)
+    if (!("call" in entry)) return entry
+    return {
+      contextWindow: entry.contextWindow,
+      price: typeof given === "object" && "price" in given ? given.price : undefined
+    }
+  })

@@ -4,10 +4,13 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as CoreRuntime from "effect/Runtime"
 import { Subagents } from "../session/Subagents.js"
+import type { Fixture } from "../testing/Fixture.js"
+import type * as Kit from "../testing/index.js"
 import type { Scenario } from "../testing/Scenario.js"
 import type * as ScriptedModel from "../testing/ScriptedModel.js"
 import type * as Core from "../testing/Trace.js"
 import { type Awaitable, Calls, type Context, enter } from "./Calls.js"
+import * as Models from "./Models.js"
 import * as Options from "./Options.js"
 import * as Runtime from "./Runtime.js"
 
@@ -47,6 +50,17 @@ export interface SimulationOptions<A = unknown> extends Options.RuntimeOptions, 
   readonly model: ScriptedModel.Script
 }
 
+/** What a replay takes: today's settings. Of `models`, only the ids, prices and windows are used. */
+export interface ReplayOptions<A = unknown>
+  extends Pick<Options.RuntimeOptions, "agents" | "models" | "limits" | "processLimits" | "sessions" | "workspace">,
+    Conditions<A> {}
+
+/** The trace of a simulation that played a fixture. */
+export interface ReplayTrace<A = unknown> extends Trace<A> {
+  /** One for each of the fixture's runs, in its order. */
+  readonly replayed: ReadonlyArray<Core.Replayed>
+}
+
 /** What a simulated program is given beside its runtime. A real timer would halt it. */
 export interface SimulationContext extends Context {
   /** Waits in virtual time. */
@@ -82,20 +96,39 @@ const effectOf = <A>(program: Program<A>): Effect.Effect<A, unknown, Subagents> 
     )
   )
 
+/** Runs something of the kit, which is loaded when it is first used. */
+export const withKit = async <A>(use: (kit: typeof Kit) => Effect.Effect<A, unknown>): Promise<A> =>
+  new Calls(CoreRuntime.defaultRuntime).run(use(await import("../testing/index.js")))
+
+const replayOf = <A>(options: ReplayOptions<A>) => ({
+  ...Options.toCore(options, undefined),
+  ...conditionsOf(options),
+  models: Models.definitionsOf(Options.definedIn(options))
+})
+
 /**
  * Runs a program on the real runtime, with a memory store, a scripted model, virtual time and the scenario's faults.
  * After a crash, a new host recovers the runs and the program starts again. It ends when no run is live.
  */
-export const simulate = async <A>(program: Program<A>, options: SimulationOptions<NoInfer<A>>): Promise<Trace<A>> => {
-  const kit = await import("../testing/index.js")
-  const { model, price, contextWindow } = options
-  const scripted = { model, price, contextWindow }
-  const simulation = kit.simulate(effectOf(program), {
-    ...Options.toCore(options, undefined),
-    ...scripted,
-    ...conditionsOf(options)
+export function simulate<A>(program: Program<A>, options: SimulationOptions<NoInfer<A>>): Promise<Trace<A>>
+/** The same with a fixture as its model and its tools. No tool, middleware, command or function of the agents is run. */
+export function simulate<A>(
+  program: Program<A>,
+  options: ReplayOptions<NoInfer<A>> & { readonly fixture: Fixture }
+): Promise<ReplayTrace<A>>
+export async function simulate<A>(
+  program: Program<A>,
+  options: SimulationOptions<A> | (ReplayOptions<A> & { readonly fixture: Fixture })
+): Promise<Trace<A>> {
+  const trace = await withKit((kit): Effect.Effect<Core.Trace<A>> => {
+    if ("fixture" in options) return kit.simulate(effectOf(program), { ...replayOf(options), fixture: options.fixture })
+    const { model, price, contextWindow } = options
+    const own = { ...Options.toCore(options, undefined), ...conditionsOf(options), model, price, contextWindow }
+    return Effect.provide(kit.simulate(effectOf(program), own), Options.ports(options))
   })
-  return withSettled(
-    await new Calls(CoreRuntime.defaultRuntime).run(Effect.provide(simulation, Options.ports(options)))
-  )
+  return withSettled(trace)
 }
+
+/** Plays stored runs again under today's agents and limits. It calls no model, and runs no tool, command or function. */
+export const replay = async (fixture: Fixture, options: ReplayOptions<void>): Promise<ReplayTrace<void>> =>
+  withSettled(await withKit((kit) => kit.replay(fixture, replayOf(options))))

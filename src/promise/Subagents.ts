@@ -14,6 +14,7 @@ import * as Memory from "../store/Memory.js"
 import * as Place from "../store/Place.js"
 import { type Store, StoreError } from "../store/Store.js"
 import * as Sqlite from "../store/sqlite/Driver.js"
+import type { Fixture } from "../testing/Fixture.js"
 import * as Misuse from "../tools/Misuse.js"
 import { Calls, type Closeable, closeable } from "./Calls.js"
 import * as Models from "./Models.js"
@@ -51,7 +52,10 @@ export interface SubagentsOptions extends Options.RuntimeOptions {
 }
 
 /** A runtime of your own. Closing it stops every run as `Shutdown`, and waits. */
-export interface Subagents extends Runtime.Runtime, Closeable {}
+export interface Subagents extends Runtime.Runtime, Closeable {
+  /** Makes a fixture of stored sessions, or of runs with all below them. It holds no key. */
+  fixture(id: string, ...more: ReadonlyArray<string>): Promise<Fixture>
+}
 
 const storeAt = (store: SubagentsOptions["store"]): Layer.Layer<Store, StoreError> => {
   if (store === undefined) return Memory.layer
@@ -113,5 +117,7 @@ export const createSubagents = async (options: SubagentsOptions): Promise<Subage
   const calls = new Calls(logging(options.log))
   const [services, stop] = await calls.acquire(Layer.build(layer))
   const close = (): Promise<void> => calls.closeAfter(stop, "These subagents are closed.")
-  return { ...Runtime.make(Context.get(services, Core), calls), ...closeable(close) }
+  const fixture: Subagents["fixture"] = async (...ids) =>
+    calls.run(Effect.provide((await import("../testing/index.js")).Fixture.record(...ids), services))
+  return { ...Runtime.make(Context.get(services, Core), calls), fixture, ...closeable(close) }
 }

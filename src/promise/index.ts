@@ -21,11 +21,13 @@ export type { Batch } from "../session/Inbox.js"
 export type { Resumed } from "../session/Recovery.js"
 export { type Entry as EventEntry, type Filter as RunFilter, StoreError } from "../store/Store.js"
 export type { Fault } from "../testing/Fault.js"
+export type { Fixture } from "../testing/Fixture.js"
 export type { ModelServer } from "../testing/ModelServer.js"
 export type { Scenario } from "../testing/Scenario.js"
 export type { Script } from "../testing/ScriptedModel.js"
 /** What a scripted model can do. */
 export * as Step from "../testing/Step.js"
+export type { Replayed } from "../testing/Trace.js"
 export { Halted } from "../testing/Virtual.js"
 export { type Content, content } from "../tools/Content.js"
 export { ToolError } from "../tools/Tool.js"
@@ -36,7 +38,7 @@ export { mcpServer, Tools } from "./Builtin.js"
 export type { Abortable, Closeable, Context } from "./Calls.js"
 export type { Flow, Stored } from "./Flow.js"
 export type { Handle } from "./Handle.js"
-export { type CheckOptions, checkScenarios, serveModel } from "./Kit.js"
+export { type CheckOptions, checkScenarios, readFixture, serveModel, writeFixture } from "./Kit.js"
 export type { Agent, AnyAgent, Launcher, LaunchOptions } from "./Launcher.js"
 export type { Middleware } from "./Middleware.js"
 export type { ModelDefinition, ModelTable, SdkModel } from "./Models.js"
@@ -48,6 +50,9 @@ export {
   type History,
   type Invariant,
   type Program,
+  type ReplayOptions,
+  type ReplayTrace,
+  replay,
   type SimulationOptions,
   simulate,
   type Trace,

@@ -271,6 +271,34 @@ describe.each(drivers)("through $name", (entry) => {
     expect(server.requests[0].system).toMatch(/Be brief\.$/)
   })
 
+  it("a real session is a fixture, for a what-if and for a simulation", async () => {
+    const { server, models } = await local(({ turn }) => [turn === 0 ? Step.call("look") : report("Seen.")])
+    let looks = 0
+    const look = entry.tool({
+      name: "look",
+      input: schema.struct({}),
+      *run() {
+        return ++looks
+      }
+    })
+    const looker = { name: "looker", model: "local", tools: [look] }
+    const Looker = entry.agent(looker)
+    const { subagents, session } = await open({ agents: [Looker], models })
+    await run(session.run(Looker, "Go."))
+    const file = path.join(folder(), "fixture.json")
+    await run(lib.Fixture.write(file, await entry.fixture(subagents, "desk")))
+    const fixture = await run(lib.Fixture.read(file))
+
+    const capped = await run(lib.replay(fixture, { agents: [entry.agent({ ...looker, maxTokens: 1 })], models }))
+    expect(capped.replayed).toMatchObject([{ was: { _tag: "Completed" }, now: { _tag: "LimitReached" } }])
+    const program = function* (simulated) {
+      return (yield (yield simulated.session("desk")).run(Looker, "Go.")).outcome
+    }
+    const scenario = { seed: 1, faults: [{ _tag: "CutStream", request: 1 }] }
+    const trace = await entry.simulate(program, { agents: [Looker], models, fixture, scenario })
+    expect([trace.violations, trace.value, looks, server.requests.length]).toEqual([[], "Seen.", 1, 2])
+  })
+
   it("a simulation crashes a program, keeps the guarantees, and replays exactly", async () => {
     const look = entry.tool({
       name: "look",

@@ -10,6 +10,7 @@ import {
   content,
   createSubagents,
   Halted,
+  replay,
   Step,
   StoreError,
   simulate,
@@ -176,7 +177,7 @@ describe("a model of the ai SDK", () => {
     const Direct = agent({ name: "direct", model: provider("small") })
     const Named = agent({ name: "named", model: "best" })
     const models = { big: { model: provider("large"), price: { input: 1, output: 1 } }, best: "big" }
-    const { session } = await open({ agents: [Direct, Named], models })
+    const { subagents, session } = await open({ agents: [Direct, Named], models })
 
     expect(await session.run(Direct, "Go.")).toMatchObject({ model: "own/small", outcome: "small" })
     const named = await session.run(Named, "Go.")
@@ -185,6 +186,8 @@ describe("a model of the ai SDK", () => {
 
     const program = async (subagents) => (await (await subagents.session("s")).run(Direct, "Go.")).outcome
     expect((await simulate(program, { agents: [Direct], model: () => [report("Scripted.")] })).value).toBe("Scripted.")
+    const { replayed } = await replay(await subagents.fixture("desk"), { agents: [Direct, Named], models })
+    expect(replayed.map(({ now }) => now)).toEqual([{ _tag: "Completed" }, { _tag: "Completed" }])
     expect(server.requests).toHaveLength(2)
   })
 

@@ -57,6 +57,7 @@ const onEffect = (name, { Effect, Exit, Layer, ManagedRuntime, Schema, Stream, C
       )
       return { subagents: await runtime.runPromise(lib.Subagents), close: () => runtime.dispose() }
     },
+    fixture: (subagents, id) => run(Effect.provideService(lib.Fixture.record(id), lib.Subagents, subagents)),
     simulate: (program, options) => run(lib.simulate(Effect.flatMap(lib.Subagents, code(program)), options))
   }
 }
@@ -76,7 +77,11 @@ const promised =
 
 const onPromises = {
   name: "promise",
-  lib: { ...PromiseEntry, Durable: PromiseEntry },
+  lib: {
+    ...PromiseEntry,
+    Durable: PromiseEntry,
+    Fixture: { read: PromiseEntry.readFixture, write: PromiseEntry.writeFixture }
+  },
   schema: { struct: z.object, string: z.string(), number: z.number(), literal: z.literal },
   run: (promise) => promise,
   abortable: (call, signal) => call({ signal }),
@@ -108,6 +113,7 @@ const onPromises = {
     const subagents = await PromiseEntry.createSubagents({ ...options, log: () => {} })
     return { subagents, close: subagents.close }
   },
+  fixture: (subagents, id) => subagents.fixture(id),
   simulate: (program, options) => PromiseEntry.simulate(promised(program), options)
 }
 
