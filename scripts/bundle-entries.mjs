@@ -34,6 +34,8 @@ const bundle = await build({
   metafile: true,
   // Names stay, for stack traces.
   minifySyntax: true,
+  minifyWhitespace: true,
+  lineLimit: 200,
   format: "esm",
   platform: "node",
   target: "node20",

@@ -20,7 +20,7 @@ import { Durable } from "../Durable.js"
 import * as FunctionWorker from "../FunctionWorker.js"
 import * as SingleStep from "../SingleStep.js"
 import { Answers } from "./Answers.js"
-import * as Connection from "./Connection.js"
+import type { Connection } from "./Connection.js"
 import type { Down, Up } from "./Protocol.js"
 
 /** A script that waits holds no slot, so nothing else would bound their processes. */
@@ -56,7 +56,7 @@ const replyOf = (id: number, exit: Exit.Exit<unknown, unknown>): Down => {
 type Last = Extract<Up, { _tag: "Returned" | "Threw" }>
 
 /** Answers the script's calls until it has ended. Those that it leaves under way end with it. */
-const serve = Effect.fnUntraced(function* (connection: Connection.Connection, { asParent }: WorkerContext) {
+const serve = Effect.fnUntraced(function* (connection: Connection, { asParent }: WorkerContext) {
   const answers = new Answers(connection, asParent.delegates, yield* Delegate, yield* Durable)
   const calls = yield* FiberMap.make<number>()
   while (true) {
@@ -79,7 +79,8 @@ const perform = Effect.fnUntraced(function* (run: WorkerContext, path: string, c
   let printed = (): string => ""
   const last = yield* Effect.gen(function* () {
     const env = { ...Environment.fill(agent.env), ...environment(journal.state) }
-    const connection = yield* Connection.open({ cwd, env })
+    const { open } = yield* Effect.promise(() => import("./Connection.js"))
+    const connection = yield* open({ cwd, env })
     printed = () => run.redact(connection.printed())
     connection.send({ _tag: "Start", url, task })
     const served = yield* Effect.forkScoped(serve(connection, run))
