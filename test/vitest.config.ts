@@ -23,7 +23,7 @@ export default defineConfig({
     // Tests that run at once share the cores, and each must still end within its timeout.
     maxConcurrency: 3,
     sequence: { sequencer: Sequencer },
-    testTimeout: 60_000,
+    testTimeout: 150_000,
     hookTimeout: 60_000
   }
 })

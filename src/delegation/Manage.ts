@@ -59,7 +59,8 @@ const resume = (parent: Parent, child: Child, text: string | undefined, callCont
   Effect.gen(function* () {
     const row = yield* Control.row(parent.runtime, child.id)
     const { cause } = row.state
-    if (cause === null || child.ending !== undefined)
+    // The store may have an ending that is still on its way to the parent.
+    if (cause === null || (child.ending !== undefined && child.round > row.state.round))
       return yield* LoopTool.refuse(`${child.handle} is live. Steer it with subagent_send.`)
     if (FOR_A_PERSON.has(cause._tag) || RestorePolicy.isSuspect(row.state)) {
       return yield* LoopTool.refuse(

@@ -5,6 +5,7 @@ import { promisify } from "node:util"
 import { gzip, gzipSync } from "node:zlib"
 import { expect, it } from "@effect/vitest"
 import { Effect, FastCheck, Fiber, Schema } from "effect"
+import { vi } from "vitest"
 import { Agent, Subagents, Tool } from "../../src/index.js"
 import { Scenario, Step, simulate, Virtual } from "../../src/testing/index.js"
 
@@ -98,8 +99,10 @@ it.effect.each([
 
 it.effect("halts when something from outside wakes a fiber", () =>
   Effect.gen(function* () {
-    const outside = wait(5)
-    const busy = Effect.forever(Effect.promise(async () => {}))
+    let turns = 0
+    // If it settled before the simulation had begun to wait for it, that would be no fault.
+    const outside = vi.waitUntil(() => turns > 10, { timeout: 30_000, interval: 5 })
+    const busy = Effect.forever(Effect.promise(async () => turns++))
     const halted = yield* Effect.flip(
       Virtual.run(
         Effect.race(
