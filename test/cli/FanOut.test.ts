@@ -1,7 +1,7 @@
 import { parse } from "csv-parse/sync"
 import { describe, expect, it } from "vitest"
 import { call, hang, httpError, say, until } from "../../src/testing/Step.js"
-import { BIN, catalog, eventually, workspace } from "../support/command.js"
+import { COMMAND, catalog, eventually, workspace } from "../support/command.js"
 import { commitAll, each, itemOf, report } from "../support/fanout.js"
 
 const items = (length) => ({ "items.txt": Array.from({ length }, (_, n) => `i${n}\n`).join("") })
@@ -130,7 +130,7 @@ describe.concurrent("a fan-out's input and output", { timeout: 120_000 }, () => 
       files: { "task.md": "\ufeffDo {{item}}\r\n" },
       script: ({ task }) => [say(`(${task})`)]
     })
-    const run = `"${process.execPath}" "${BIN}" run --agent work`
+    const run = `"${[process.execPath, ...COMMAND].join('" "')}" run --agent work`
     const stages = `printf 'a\\nb\\n' | ${run} --task-file task.md --each - --output jsonl | ${run} 'Check {{item.outcome}}' --each - --output jsonl`
     const loop = `printf 'x\\ny\\n' | while read -r line; do ${run} "$line"; done`
     const [piped, looped, task] = await Promise.all(

@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { describe, it } from "vitest"
 import { hang } from "../../src/testing/Step.js"
-import { BIN, catalog, eventually, workspace } from "../support/command.js"
+import { COMMAND, catalog, eventually, workspace } from "../support/command.js"
 import { commitAll, each, git, itemOf, report, write } from "../support/fanout.js"
 
 const LINES = "one\ntwo\nthree\nfour\nfive\nsix\nseven\n"
@@ -143,7 +143,8 @@ describe.concurrent("worktrees", { timeout: 120_000 }, () => {
     })
     commitAll(w.path("a"))
     const run = (folder, ...words) =>
-      w.launch("sh", "-c", `cd ${folder}/app && exec "$@" </dev/null`, "sh", process.execPath, BIN, ...words).done
+      w.launch("sh", "-c", `cd ${folder}/app && exec "$@" </dev/null`, "sh", process.execPath, ...COMMAND, ...words)
+        .done
     await run("a", ...each("--job", "j"))
     fs.renameSync(w.path("a"), w.path("b"))
     const { stdout } = await run("b", "diff", "j")
@@ -213,7 +214,7 @@ describe.concurrent("worktrees", { timeout: 120_000 }, () => {
       'cd / && exec "$@"',
       "sh",
       process.execPath,
-      BIN,
+      ...COMMAND,
       "purge",
       "--yes",
       "--store",

@@ -1,7 +1,7 @@
 import { describe, it } from "@effect/vitest"
 import Database from "better-sqlite3"
 import { call, hang, say } from "../../src/testing/Step.js"
-import { BIN, catalog, eventually, workspace } from "../support/command.js"
+import { BIN, COMMAND, catalog, eventually, workspace } from "../support/command.js"
 import { lines, stored } from "./stored.js"
 
 const ITEMS = ["a", "b", "c", "d"]
@@ -36,7 +36,7 @@ describe.concurrent("hosts", { timeout: 300_000 }, () => {
       turn < 4 ? call("run_command", { command: "kill -9 $(cat host); sleep 600" }) : say("Survived")
     ])
     for (const command of [["run", "Go", "--agent", "work"], ["resume"], ["resume"], ["resume"]]) {
-      const host = w.launch("sh", "-c", 'echo $$ > host; exec "$@"', "sh", process.execPath, BIN, ...command)
+      const host = w.launch("sh", "-c", 'echo $$ > host; exec "$@"', "sh", process.execPath, ...COMMAND, ...command)
       await host.done
       expect(host.child.signalCode).toBe("SIGKILL")
     }

@@ -8,6 +8,7 @@ import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
 import { onTestFinished, type TestContext } from "vitest"
 import * as ModelServer from "../../src/testing/ModelServer.js"
+import { SHORT_LIVED } from "./flags.js"
 
 /** The built command. */
 export const BIN = path.resolve(process.env.SUBAGENTS_BIN ?? "dist/bin/subagents.js")
@@ -17,8 +18,7 @@ const QUICK_START = [
   "--experimental-vm-modules",
   "--disable-warning=ExperimentalWarning",
   `--require=${path.resolve("test/support/compile-cache.cjs")}`,
-  "--interrupt-budget=1000000",
-  "--liftoff-only",
+  ...SHORT_LIVED,
   "--min-semi-space-size=16"
 ]
 

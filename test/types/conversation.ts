@@ -1,7 +1,7 @@
 // Never run: the compiler is the test.
 import { Effect, Schema, type Stream } from "effect"
+import { Agent, type Delta, type Ended, type LaunchOptions, type Session } from "effect-subagents"
 import { expectTypeOf } from "vitest"
-import { Agent, type Delta, type Ended, type LaunchOptions, type Session } from "../../src/index.js"
 
 declare const session: Session
 const Rater = Agent.make({ name: "rater", result: Schema.Number, fork: true })

@@ -1,6 +1,5 @@
 // Never run: the compiler is the test.
 import { Context, Effect, type Layer, Schema } from "effect"
-import { expectTypeOf } from "vitest"
 import {
   Agent,
   type ApprovalRequest,
@@ -9,8 +8,9 @@ import {
   type Handle,
   type Session,
   Subagents
-} from "../../src/index.js"
-import { simulate } from "../../src/testing/index.js"
+} from "effect-subagents"
+import { simulate } from "effect-subagents/testing"
+import { expectTypeOf } from "vitest"
 
 class Declined extends Schema.TaggedError<Declined>()("Declined", { code: Schema.Number }) {}
 const Receipt = Schema.Struct({ at: Schema.Date })

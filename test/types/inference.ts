@@ -3,9 +3,6 @@ import * as AiTool from "@effect/ai/Tool"
 import * as AiToolkit from "@effect/ai/Toolkit"
 import * as Old from "@effect/schema/Schema"
 import { Context, Data, Effect, type Layer, Schedule, Schema, type Scope } from "effect"
-import { expectTypeOf } from "vitest"
-import { Actor, Group, Pool, Supervisor } from "../../src/actor/index.js"
-import * as Ai from "../../src/ai.js"
 import {
   Agent,
   type Chat,
@@ -16,8 +13,11 @@ import {
   Subagents,
   Tool,
   Tools
-} from "../../src/index.js"
-import { fromLegacy } from "../../src/legacy-schema.js"
+} from "effect-subagents"
+import { Actor, Group, Pool, Supervisor } from "effect-subagents/actor"
+import * as Ai from "effect-subagents/ai"
+import { fromLegacy } from "effect-subagents/legacy-schema"
+import { expectTypeOf } from "vitest"
 
 class NotFound extends Data.TaggedError("NotFound") {}
 class Orders extends Context.Tag("Orders")<Orders, { find(id: string): Effect.Effect<string, NotFound> }>() {}

@@ -1,8 +1,8 @@
 // Never run: the compiler is the test.
 import { Context, Effect, type Layer } from "effect"
+import { Agent, type Middleware, Subagents, type ToolError } from "effect-subagents"
+import { simulate } from "effect-subagents/testing"
 import { expectTypeOf } from "vitest"
-import { Agent, type Middleware, Subagents, type ToolError } from "../../src/index.js"
-import { simulate } from "../../src/testing/index.js"
 
 class Audit extends Context.Tag("Audit")<Audit, string>() {}
 class Cache extends Context.Tag("Cache")<Cache, string>() {}

@@ -1,7 +1,8 @@
 // Never run: the compiler is the test. What the root's objects have, those of `/promise` have too.
+
+import type * as Root from "effect-subagents"
+import type * as Promised from "effect-subagents/promise"
 import { expectTypeOf } from "vitest"
-import type * as Root from "../../src/index.js"
-import type * as Promised from "../../src/promise/index.js"
 
 expectTypeOf<keyof Promised.Handle>().toEqualTypeOf<keyof Root.Handle>()
 expectTypeOf<keyof Promised.Session>().toEqualTypeOf<keyof Root.Session>()

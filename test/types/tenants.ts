@@ -1,8 +1,8 @@
 // Never run: the compiler is the test.
 import { Context, Effect, Layer, Schema } from "effect"
+import { Agent, type ApprovalRequest, Approvals, Providers, Subagents, Tool } from "effect-subagents"
+import { simulate } from "effect-subagents/testing"
 import { expectTypeOf } from "vitest"
-import { Agent, type ApprovalRequest, Approvals, Providers, Subagents, Tool } from "../../src/index.js"
-import { simulate } from "../../src/testing/index.js"
 
 class Account extends Context.Tag("Account")<Account, string>() {}
 class Database extends Context.Tag("Database")<Database, string>() {}
