@@ -17,7 +17,7 @@ export const argumentsOf = ({ input }: Call): Call["input"] =>
   Object.fromEntries(Object.entries(input).filter(([key, value]) => key !== "purpose" && value !== null))
 
 const isSame = (a: Exchange, b: Exchange): boolean =>
-  a.call.name === b.call.name && a.text === b.text && isDeepStrictEqual(argumentsOf(a.call), argumentsOf(b.call))
+  a.text === b.text && a.call.name === b.call.name && isDeepStrictEqual(argumentsOf(a.call), argumentsOf(b.call))
 
 /** Notices a run whose turns only repeat its recent calls, and get the same answers. */
 export class Circling {
@@ -25,18 +25,23 @@ export class Circling {
   turns = 0
   /** How many of the last of those called only file tools. */
   fileTurns = 0
-  private recent: ReadonlyArray<ReadonlyArray<Exchange>> = []
+  private readonly recent: Array<ReadonlyArray<Exchange>> = []
 
   /** Takes a turn whose calls all succeeded. */
   add(exchanges: ReadonlyArray<Exchange>): void {
-    const isOld = exchanges.every((now) => this.recent.some((turn) => turn.some((then) => isSame(now, then))))
+    const isOld = exchanges.every((exchange) => this.hasSeen(exchange))
     this.turns = isOld ? this.turns + 1 : 0
     this.fileTurns = isOld && exchanges.every(({ call }) => FILE_TOOLS.has(call.name)) ? this.fileTurns + 1 : 0
-    this.recent = [exchanges, ...this.recent.slice(0, WINDOW_TURNS - 1)]
+    if (this.recent.push(exchanges) > WINDOW_TURNS) this.recent.shift()
   }
 
   /** Takes any other turn. */
   reset(): void {
     this.turns = this.fileTurns = 0
+  }
+
+  private hasSeen(exchange: Exchange): boolean {
+    for (const turn of this.recent) for (const earlier of turn) if (isSame(exchange, earlier)) return true
+    return false
   }
 }

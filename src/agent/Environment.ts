@@ -44,10 +44,13 @@ export interface Filling<R = never> extends Toolset<R> {
 export const secrets = (agent: {
   readonly env?: Written | undefined
   readonly toolsets: ReadonlyArray<Filling<unknown>>
-}): ReadonlyArray<Redacted.Redacted> =>
-  [...Object.entries(agent.env ?? {}), ...agent.toolsets.flatMap((toolset) => toolset[FILLED] ?? [])].flatMap(
+}): ReadonlyArray<Redacted.Redacted> => {
+  // This is asked for every tool result, and most agents have neither.
+  if (agent.env === undefined && agent.toolsets.length === 0) return []
+  return [...Object.entries(agent.env ?? {}), ...agent.toolsets.flatMap((toolset) => toolset[FILLED] ?? [])].flatMap(
     ([name, text]) =>
       Variables.namesIn(text)
         .filter((source) => SOUNDS_SECRET.test(`${name} ${source}`))
         .map((source) => Redacted.make(read(source) ?? ""))
   )
+}

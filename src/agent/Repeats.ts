@@ -41,6 +41,7 @@ const judgeErrors = (context: LoopContext, calls: ReadonlyArray<Answered>): Orig
     const { call, text } = answered
     if (answered.changed) retryState.changes++
     if (!answered.failed) {
+      if (retryState.toolErrors.size === 0) continue
       for (const [kind, { subject }] of retryState.toolErrors) {
         if (!counted.includes(kind) && subject === subjectOf(call)) breaker.reset(kind)
       }
@@ -72,7 +73,9 @@ const judgeCircling = (context: LoopContext, calls: ReadonlyArray<Answered>): Or
   else circling.add(calls)
   // A command that only repeats itself is no sign that the model has learned to write in parts.
   if (calls.some(({ wrote, changed }) => wrote || (changed && circling.turns === 0))) context.breaker.reset(KIND.cutOff)
-  const [name, count] = [calls[0]?.call.name ?? "", circling.fileTurns + 1]
+  if (circling.turns === 0) return undefined
+  const name = calls[0]?.call.name ?? ""
+  const count = circling.fileTurns + 1
   if (count >= PATIENCE * maxRepeats) {
     return { _tag: "RepeatedFailure", error: `${name} gave the same answer to the same call, turn after turn`, count }
   }

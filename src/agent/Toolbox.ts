@@ -67,7 +67,9 @@ const withinDeadline = (
 ): Task.Started<string, ToolError, LoopTool.Answer, ToolError> => {
   const { toolTimeoutMs } = context.agent.settings
   const invocation = new ToolInvocation(context.access, id)
-  const work = Effect.flatMap(ToolRunner, (run) => run(tool, input, context.caller))
+  const work = Effect.withFiberRuntime<string, ToolError>(({ currentContext }) =>
+    Context.get(currentContext, ToolRunner)(tool, input, context.caller)
+  )
   const task = context.fork(
     `the tool ${tool.name}`,
     Effect.flatMap(FiberRef.set(Invocation.ref, invocation), () => work),

@@ -61,6 +61,20 @@ describe("an awake clock", () => {
     })
   )
 
+  it.scoped("rings alarms that are due together in the order of their start, whichever were cleared", () =>
+    Effect.gen(function* () {
+      const { clock, pass } = yield* rig
+      const rung = []
+      const alarms = [0, 1, 2, 3, 4, 5].map((n) => clock.alarm(() => rung.push(n)))
+      for (const alarm of alarms) alarm.set(100)
+      for (const n of [1, 0, 0]) alarms[n].clear()
+      alarms[0].set(100)
+      alarms[3].set(100)
+      yield* pass(100)
+      expect(rung).toEqual([2, 3, 4, 5, 0])
+    })
+  )
+
   it.scopedLive("sees the real process stand still", () =>
     Effect.gen(function* () {
       const clock = yield* AwakeClock.make

@@ -153,7 +153,9 @@ export abstract class Lifetime<E, R> implements Node {
 
   childEnded(child: Node, abandoned: ReadonlyArray<string> | undefined): void {
     if (abandoned !== undefined) (this.abandoned ??= []).push(...abandoned)
-    this.children?.delete(child)
+    // Emptying a set makes V8 build a new table, and the usual child is a task that comes alone.
+    if (this.children?.size === 1 && this.children.has(child)) this.children = undefined
+    else this.children?.delete(child)
     const next = this.whenChildless
     if (next === undefined || this.children?.size) return
     this.whenChildless = undefined
@@ -287,7 +289,7 @@ export abstract class Lifetime<E, R> implements Node {
     this.ended(reason)
     const { watchers } = this
     this.watchers = undefined
-    for (const watcher of watchers ?? []) watcher(reason)
+    if (watchers !== undefined) for (const watcher of watchers) watcher(reason)
     this.owner?.childEnded(this, abandoned)
   }
 

@@ -3,6 +3,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
+import { Bag } from "../Bag.js"
 import type { Tree } from "./Tree.js"
 
 const BEAT_MS = 500
@@ -11,6 +12,9 @@ const SUSPENSION_MS = 1500
 
 class Timer {
   dueAt = Infinity
+  place = -1
+  /** Timers that are due together ring in the order in which they were started. */
+  order = 0
 
   constructor(
     private readonly timers: Timers,
@@ -37,7 +41,8 @@ export class Timers implements Clock.Clock {
   readonly currentTimeMillis: Effect.Effect<number> = Effect.sync(() => this.unsafeCurrentTimeMillis())
   readonly currentTimeNanos: Effect.Effect<bigint> = Effect.sync(() => this.unsafeCurrentTimeNanos())
   resumedAt = -Infinity
-  private readonly timers = new Set<Timer>()
+  private readonly timers = new Bag<Timer>()
+  private started = 0
   private readonly listeners = new Set<(ms: number) => void>()
   private sleeper: Fiber.RuntimeFiber<void> | undefined
   private wakeAt = Infinity
@@ -114,7 +119,7 @@ export class Timers implements Clock.Clock {
   }
 
   add(timer: Timer): void {
-    this.timers.add(timer)
+    if (this.timers.add(timer)) timer.order = this.started++
     this.wakeBy(timer.dueAt)
   }
 
@@ -129,7 +134,7 @@ export class Timers implements Clock.Clock {
   }
 
   private restIfIdle(): void {
-    if (this.timers.size === 0 && this.listeners.size === 0) this.rest()
+    if (this.timers.items.length === 0 && this.listeners.size === 0) this.rest()
   }
 
   private wakeBy(dueAt: number): void {
@@ -153,12 +158,12 @@ export class Timers implements Clock.Clock {
     if (now - this.usedAt >= this.stopLookingAfterMs) this.isLooking = false
     const due: Array<Timer> = []
     let next = Infinity
-    for (const timer of this.timers) {
+    for (const timer of this.timers.items) {
       if (timer.dueAt <= now) due.push(timer)
       else next = Math.min(next, timer.dueAt)
     }
     this.wakeBy(next)
-    for (const timer of due.sort((a, b) => a.dueAt - b.dueAt)) {
+    for (const timer of due.sort((a, b) => a.dueAt - b.dueAt || a.order - b.order)) {
       // An earlier ring may have cleared this timer, or set it again.
       if (timer.dueAt <= now && this.timers.delete(timer)) timer.ring()
     }

@@ -1,3 +1,4 @@
+import { Bag, type Item } from "../../actor/Bag.js"
 import type { OpenReply } from "../../agent/LoopContext.js"
 import type { Journal } from "../journal/Journal.js"
 
@@ -21,7 +22,7 @@ type Unsaved = { readonly text: string }
 /** Passes what this process's models say on to whoever listens. It keeps no text. */
 export class Feed {
   private readonly bySession = new Map<string, Set<Listener>>()
-  private readonly underWay = new Set<{ readonly session: string; unsaved(): Piece }>()
+  private readonly underWay = new Bag<Item & { readonly session: string; unsaved(): Piece }>()
 
   /** Listens to the runs of a session, and gives the function that stops that. */
   listen(session: string, listener: Listener): () => void {
@@ -34,7 +35,7 @@ export class Feed {
 
   /** For each reply that is under way in a session, what a new listener would otherwise get only at its next checkpoint. */
   unsaved(session: string): ReadonlyArray<Piece> {
-    return [...this.underWay].flatMap((reply) => (reply.session === session ? reply.unsaved() : []))
+    return this.underWay.items.flatMap((reply) => (reply.session === session ? reply.unsaved() : []))
   }
 
   /** Begins a reply, where the journal now stands. One that gives its `unsaved` text must be closed. */
@@ -44,6 +45,7 @@ export class Feed {
   ): OpenReply {
     let offset = 0
     const reply = {
+      place: -1,
       session,
       unsaved: (): Piece => {
         const text = unsaved?.text ?? ""
