@@ -37,7 +37,7 @@ export interface Work<E> extends Start {
 }
 
 /** Left to itself, V8 lets the heap grow to four times what is live, and a long fan-out always gets there. */
-const keepHeapSmall = Effect.sync(() => setFlagsFromString("--heap-growing-percent=25"))
+const keepHeapSmall = Effect.sync(() => setFlagsFromString("--heap-growing-percent=20"))
 
 /** Marks the start of the work. */
 export const start: Effect.Effect<Start, StoreError, Subagents> = Effect.zipRight(
